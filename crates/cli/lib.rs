@@ -1,0 +1,1 @@
+//! Makes speech understood in noise at the same signal power.

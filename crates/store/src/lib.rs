@@ -1,0 +1,7 @@
+//! What preenhance keeps on disk: files that appear whole or not at all, and versioned model files.
+
+mod atomic;
+mod model;
+
+pub use atomic::{AtomicFile, WriteError, write_atomically};
+pub use model::{ModelError, ModelFile, ModelWriter, Precision};

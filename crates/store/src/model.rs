@@ -76,7 +76,9 @@ impl ModelWriter {
     /// Adds a tensor.
     pub fn add<D: Dimension>(&mut self, name: &str, values: ArrayView<f32, D>, precision: Precision) {
         let (dtype, bytes) = match precision {
-            Precision::Half => (Dtype::F16, values.iter().flat_map(|&x| f16::from_f32(x).to_le_bytes()).collect()),
+            Precision::Half => {
+                (Dtype::F16, values.iter().flat_map(|&x| f16::from_f32(x).to_le_bytes()).collect())
+            }
             Precision::Single => (Dtype::F32, values.iter().flat_map(|x| x.to_le_bytes()).collect()),
         };
         self.tensors.push((name.into(), dtype, values.shape().into(), bytes));
@@ -87,7 +89,9 @@ impl ModelWriter {
         let header = Header {
             kind: kind.into(),
             version,
-            checksum: checksum(self.tensors.iter().map(|(name, _, _, bytes)| (&name[..], &bytes[..])).collect()),
+            checksum: checksum(
+                self.tensors.iter().map(|(name, _, _, bytes)| (&name[..], &bytes[..])).collect(),
+            ),
             settings: serde_json::to_value(settings).map_err(damaged)?,
         };
         let metadata = HashMap::from([(KEY.into(), serde_json::to_string(&header).map_err(damaged)?)]);
@@ -127,7 +131,9 @@ impl<'a> ModelFile<'a> {
     /// Checks the kind, and that the format is no newer than `known`. Returns the format version.
     pub fn require(&self, kind: &str, known: u32) -> Result<u32, ModelError> {
         match self.header.version {
-            _ if self.kind() != kind => Err(ModelError::WrongKind { expected: kind.into(), found: self.kind().into() }),
+            _ if self.kind() != kind => {
+                Err(ModelError::WrongKind { expected: kind.into(), found: self.kind().into() })
+            }
             found if found > known => Err(ModelError::Newer { known, found }),
             found => Ok(found),
         }
@@ -144,7 +150,8 @@ impl<'a> ModelFile<'a> {
         let values: Vec<f32> = match view.dtype() {
             Dtype::F32 => view.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
             Dtype::F16 => {
-                let halves: Vec<f16> = view.data().as_chunks().0.iter().map(|&bytes| f16::from_le_bytes(bytes)).collect();
+                let halves: Vec<f16> =
+                    view.data().as_chunks().0.iter().map(|&bytes| f16::from_le_bytes(bytes)).collect();
                 halves.to_f32_vec()
             }
             other => return Err(damaged(format!("tensor {name} has the type {other:?}"))),
@@ -177,7 +184,8 @@ mod tests {
         let file = ModelFile::open(&bytes).unwrap();
         assert_eq!(file.require("toy", 3).unwrap(), 2);
         assert_eq!(file.settings::<[u8; 2]>().unwrap(), [7, 8]);
-        let (exact, rough): (Array2<f32>, Array2<f32>) = (file.tensor("exact").unwrap(), file.tensor("rough").unwrap());
+        let (exact, rough): (Array2<f32>, Array2<f32>) =
+            (file.tensor("exact").unwrap(), file.tensor("rough").unwrap());
         assert_eq!((exact, rough), (array![[0.1, 2.0], [3.0, -4.0]], array![[0.5, 1024.0]]));
     }
 

@@ -1,0 +1,33 @@
+//! CMUdict, searched where it lies in the binary.
+//!
+//! The build script writes one line for each pronunciation, sorted by word: the word in ASCII, then one byte for
+//! each phone with the top bit set. A binary search over the bytes needs no table of offsets.
+
+use crate::Phone;
+
+static RECORDS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/cmudict.bin"));
+
+/// The word and the phone bytes of each line from the offset `start` on.
+fn records(start: usize) -> impl Iterator<Item = (&'static [u8], &'static [u8])> {
+    RECORDS[start..]
+        .split(|&byte| byte == b'\n')
+        .map(|line| line.split_at(line.iter().take_while(|byte| byte.is_ascii()).count()))
+}
+
+/// The pronunciations of a lower-case word. Those that differed only in stress are repeated.
+pub(crate) fn look_up(word: &str) -> impl Iterator<Item = Vec<Phone>> {
+    let word = word.as_bytes();
+    // Both are starts of lines, and the first line that is not below `word` lies between them.
+    let (mut low, mut high) = (0, RECORDS.len());
+    while low < high {
+        let before_middle = &RECORDS[..low.midpoint(high)];
+        let start = before_middle.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+        match records(start).next() {
+            Some((found, phones)) if found < word => low = start + found.len() + phones.len() + 1,
+            _ => high = start,
+        }
+    }
+    records(low)
+        .take_while(move |&(found, _)| found == word)
+        .map(|(_, phones)| phones.iter().map(|byte| Phone(byte & 0x7f)).collect())
+}

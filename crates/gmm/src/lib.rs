@@ -1,0 +1,9 @@
+//! Gaussian mixtures. A model, the statistics gathered for it, and its update are separate types.
+
+mod bank;
+mod diagonal;
+mod diagonal_em;
+
+pub use bank::MixtureBank;
+pub use diagonal::{DiagonalMixture, DiagonalScorer, MixtureError};
+pub use diagonal_em::DiagonalStatistics;

@@ -1,0 +1,144 @@
+//! One convolution over time, and the activation function.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use preenhance_kernels::Packed;
+use serde::{Deserialize, Serialize};
+
+/// Which frames a convolution sees. Frames beyond either end count as zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Taps {
+    /// Taps before the present frame.
+    pub behind: usize,
+    /// Taps after the present frame: 0 for a causal layer.
+    pub ahead: usize,
+    /// Frames from one tap to the next.
+    pub dilation: usize,
+}
+
+impl Taps {
+    /// `side` taps on each side of the present frame.
+    pub const fn centred(side: usize, dilation: usize) -> Self {
+        Self { behind: side, ahead: side, dilation }
+    }
+
+    pub(crate) fn count(self) -> usize {
+        self.behind + 1 + self.ahead
+    }
+
+    /// For each tap that reaches any frame: its index, the output frames, and the input frames they see.
+    fn overlaps(self, frames: usize) -> impl Iterator<Item = (usize, Range<usize>, Range<usize>)> {
+        (0..self.count()).filter_map(move |tap| {
+            let distance = tap.abs_diff(self.behind) * self.dilation;
+            let (early, late) = (0..frames.checked_sub(distance)?, distance..frames);
+            Some(if tap < self.behind { (tap, late, early) } else { (tap, early, late) })
+        })
+    }
+}
+
+/// A layer's parameters, or anything of their shape. `weights` has each tap's inputs in turn as its rows.
+#[derive(Clone, Debug)]
+pub(crate) struct Parameters {
+    pub weights: Array2<f32>,
+    pub bias: Array1<f32>,
+}
+
+impl Parameters {
+    pub fn zeros_like(&self) -> Self {
+        Self { weights: Array2::zeros(self.weights.dim()), bias: Array1::zeros(self.bias.len()) }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Layer {
+    pub taps: Taps,
+    pub parameters: Parameters,
+    forward: Packed,
+    /// Each tap's transposed weights, which plain inference never needs.
+    backward: OnceLock<Vec<Packed>>,
+}
+
+impl Layer {
+    pub fn new(taps: Taps, parameters: Parameters) -> Self {
+        Self { taps, forward: Packed::new(parameters.weights.view()), parameters, backward: OnceLock::new() }
+    }
+
+    pub fn inputs(&self) -> usize {
+        self.parameters.weights.nrows() / self.taps.count()
+    }
+
+    fn biases(&self, frames: usize) -> Array2<f32> {
+        let mut output = Array2::zeros((frames, self.parameters.bias.len()));
+        output.assign(&self.parameters.bias);
+        output
+    }
+
+    pub fn forward(&self, input: ArrayView2<f32>) -> Array2<f32> {
+        let mut output = self.biases(input.nrows());
+        for (tap, to, from) in self.taps.overlaps(input.nrows()) {
+            self.forward.add_product(
+                input.slice(s![from, ..]),
+                tap * self.inputs(),
+                output.slice_mut(s![to, ..]),
+            );
+        }
+        output
+    }
+
+    /// The outputs of the frames whose whole context lies in `input`.
+    pub fn forward_inside(&self, input: ArrayView2<f32>) -> Array2<f32> {
+        let frames = input.nrows().saturating_sub((self.taps.count() - 1) * self.taps.dilation);
+        let mut output = self.biases(frames);
+        for tap in (0..self.taps.count()).filter(|_| frames > 0) {
+            let first = tap * self.taps.dilation;
+            self.forward.add_product(
+                input.slice(s![first..first + frames, ..]),
+                tap * self.inputs(),
+                output.view_mut(),
+            );
+        }
+        output
+    }
+
+    /// Adds the gradient at the input to `sum`, given the gradient `slope` at the output.
+    pub fn add_input_gradient(&self, slope: ArrayView2<f32>, sum: &mut Array2<f32>) {
+        let transposed = self.backward.get_or_init(|| {
+            let taps = self.parameters.weights.axis_chunks_iter(Axis(0), self.inputs());
+            taps.map(|weights| Packed::new(weights.t())).collect()
+        });
+        for (tap, to, from) in self.taps.overlaps(slope.nrows()) {
+            transposed[tap].add_product(slope.slice(s![to, ..]), 0, sum.slice_mut(s![from, ..]));
+        }
+    }
+
+    /// Adds the gradient at the parameters to `sum`.
+    pub fn add_parameter_gradient(
+        &self,
+        input: ArrayView2<f32>,
+        slope: ArrayView2<f32>,
+        sum: &mut Parameters,
+    ) {
+        let mut channels = Array2::zeros((input.ncols(), input.nrows()));
+        channels.assign(&input.t());
+        let packed = Packed::new(slope);
+        for (tap, to, from) in self.taps.overlaps(input.nrows()) {
+            let rows = tap * self.inputs()..(tap + 1) * self.inputs();
+            packed.add_product(channels.slice(s![.., from]), to.start, sum.weights.slice_mut(s![rows, ..]));
+        }
+        sum.bias += &slope.sum_axis(Axis(0));
+    }
+}
+
+/// A hard swish: zero under -2, the identity over 2, and a parabola between them.
+#[inline(always)]
+pub(crate) fn activation(x: f32) -> f32 {
+    x * (0.25 * x + 0.5).clamp(0.0, 1.0)
+}
+
+#[inline(always)]
+pub(crate) fn activation_slope(x: f32) -> f32 {
+    let outside = if x > 0.0 { 1.0 } else { 0.0 };
+    if x.abs() < 2.0 { 0.5 * x + 0.5 } else { outside }
+}

@@ -1,0 +1,111 @@
+//! From samples to the features that the phone models score.
+
+use ndarray::{Array1, Array2, ArrayView1, Axis};
+use preenhance_dsp::{BandPowers, Mfcc, MfccError, MfccSettings, Window, with_deltas};
+use serde::{Deserialize, Serialize};
+
+/// Frames with less than this share of the mean energy count as pauses: 20 dB under it.
+const PAUSE: f32 = 0.01;
+
+/// Which frames' mean is taken off an utterance's cepstra.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mean {
+    /// None: the cepstra stay as they are.
+    None,
+    /// That of all frames, as Kaldi does it.
+    All,
+    /// That of the louder frames, so that the length of the pauses does not matter.
+    Speech,
+}
+
+/// What defines a model's features.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FeatureSettings {
+    /// The frames, bands and cepstra.
+    pub mfcc: MfccSettings,
+    /// This share of the speech's mean power is added to every power, so that digital silence and bands
+    /// that the recording lacks look like a quiet room.
+    pub floor: f32,
+    /// The cepstral mean normalisation.
+    pub mean: Mean,
+    /// Whether first and second deltas follow the cepstra.
+    pub deltas: bool,
+}
+
+impl Default for FeatureSettings {
+    /// 12 cepstra of 40 bands and the log energy, with deltas: 39 features every 10 ms.
+    fn default() -> Self {
+        // Without pre-emphasis the band powers are those of the signal, as the near end needs them.
+        let mfcc =
+            MfccSettings { bands: 40, preemphasis: 0.0, window: Window::Hann, ..MfccSettings::kaldi(16_000) };
+        Self { mfcc, floor: 2e-5, mean: Mean::Speech, deltas: true }
+    }
+}
+
+/// A model's feature extractor.
+#[derive(Clone, Debug)]
+pub struct FrontEnd {
+    settings: FeatureSettings,
+    mfcc: Mfcc,
+}
+
+/// The frames that are not pauses.
+pub(crate) fn loud_frames(energy: ArrayView1<f32>) -> Vec<usize> {
+    let least = PAUSE * energy.mean().unwrap_or(0.0);
+    (0..energy.len()).filter(|&frame| energy[frame] >= least).collect()
+}
+
+impl FrontEnd {
+    /// Checks the settings.
+    pub fn new(settings: FeatureSettings) -> Result<Self, MfccError> {
+        if !(0.0..=1.0).contains(&settings.floor) {
+            return Err(MfccError { name: "floor", value: settings.floor, least: 0.0, most: 1.0 });
+        }
+        Ok(Self { mfcc: Mfcc::new(settings.mfcc.clone())?, settings })
+    }
+
+    /// The settings that it was made with.
+    pub fn settings(&self) -> &FeatureSettings {
+        &self.settings
+    }
+
+    /// The first stage, which gives band powers.
+    pub fn mfcc(&self) -> &Mfcc {
+        &self.mfcc
+    }
+
+    /// The number of features.
+    pub fn dimension(&self) -> usize {
+        self.settings.mfcc.cepstra * if self.settings.deltas { 3 } else { 1 }
+    }
+
+    /// The features of an utterance, from its band powers.
+    pub fn features(&self, powers: &BandPowers) -> Array2<f32> {
+        let (cepstra, mean) = self.cepstra_and_mean(powers);
+        let normalised = cepstra - mean;
+        if self.settings.deltas { with_deltas(normalised.view()) } else { normalised }
+    }
+
+    /// What is added to each band's power, and to each frame's energy.
+    pub fn floors(&self, powers: &BandPowers) -> (f32, f32) {
+        let loud = loud_frames(powers.energy.view());
+        let share = self.settings.floor / loud.len().max(1) as f32;
+        (share * powers.bands.sum() / powers.bands.ncols() as f32, share * powers.energy.sum())
+    }
+
+    /// An utterance's cepstra, and the mean that is to be taken off them.
+    pub fn cepstra_and_mean(&self, powers: &BandPowers) -> (Array2<f32>, Array1<f32>) {
+        let (band_floor, energy_floor) = self.floors(powers);
+        let cepstra = self
+            .mfcc
+            .cepstra(BandPowers { bands: &powers.bands + band_floor, energy: &powers.energy + energy_floor });
+        let mean = match self.settings.mean {
+            Mean::None => None,
+            Mean::All => cepstra.mean_axis(Axis(0)),
+            Mean::Speech => cepstra.select(Axis(0), &loud_frames(powers.energy.view())).mean_axis(Axis(0)),
+        };
+        let mean = mean.unwrap_or_else(|| Array1::zeros(cepstra.ncols()));
+        (cepstra, mean)
+    }
+}

@@ -1,0 +1,15 @@
+//! Finds where each word and phone of a transcript lies in speech, with context-independent phone HMMs.
+
+mod align;
+mod alignment;
+mod front_end;
+mod graph;
+mod model;
+mod train;
+mod viterbi;
+
+pub use align::Aligned;
+pub use alignment::{Alignment, PhoneSpan, StateSpan, Word};
+pub use front_end::{FeatureSettings, FrontEnd, Mean};
+pub use model::{AcousticModel, HmmState, PhoneHmm, SILENCE};
+pub use train::{TrainError, TrainOptions, Trained, train};

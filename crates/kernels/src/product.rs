@@ -181,7 +181,14 @@ fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
             }
         }
     }
-    sums
+    // Returning `sums` itself would give them an address, and the loop would store each at every step.
+    let mut result = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
+    for row in 0..ROWS {
+        for vector in 0..VECTORS {
+            result[row][vector] = simd.add_f32s(result[row][vector], sums[row][vector]);
+        }
+    }
+    result
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 mod atomic;
 mod model;
+mod text;
 
 pub use atomic::{AtomicFile, WriteError, write_atomically};
 pub use model::{ModelError, ModelFile, ModelWriter, Precision};
+pub use text::{ReadError, read_bytes, read_text};

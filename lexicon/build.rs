@@ -1,4 +1,4 @@
-//! Packs CMUdict into the sorted records that `src/dictionary.rs` searches in place.
+//! Packs CMUdict and our additions to it into the sorted records that `src/dictionary.rs` searches in place.
 
 use std::collections::HashMap;
 use std::error::Error;
@@ -13,7 +13,8 @@ use phone::Phone;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=data/cmudict.dict");
-    let text = fs::read_to_string("data/cmudict.dict")?;
+    println!("cargo::rerun-if-changed=data/additions.dict");
+    let text = fs::read_to_string("data/cmudict.dict")? + &fs::read_to_string("data/additions.dict")?;
     let mut phones = HashMap::new();
     let mut entries = Vec::new();
     for line in text.lines() {

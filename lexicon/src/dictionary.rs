@@ -31,3 +31,29 @@ pub(crate) fn look_up(word: &str) -> impl Iterator<Item = Vec<Phone>> {
         .take_while(move |&(found, _)| found == word)
         .map(|(_, phones)| phones.iter().map(|byte| Phone(byte & 0x7f)).collect())
 }
+
+/// Whether the dictionary has this lower-case word.
+pub(crate) fn contains(word: &str) -> bool {
+    look_up(word).next().is_some()
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    /// Each line of CMUdict's own file.
+    pub(crate) fn cmudict() -> impl Iterator<Item = (&'static str, Vec<Phone>)> {
+        include_str!("../data/cmudict.dict").lines().map(|line| {
+            let (word, names) = line.split_once(' ').unwrap();
+            (word.split('(').next().unwrap(), names.split(' ').map_while(Phone::from_name).collect())
+        })
+    }
+
+    #[test]
+    fn every_entry_is_found_and_nothing_else() {
+        for (word, phones) in cmudict() {
+            assert!(look_up(word).any(|found| found == phones), "{word}");
+        }
+        assert!(["", "!", "leed's", "zzzzzz", "é"].iter().all(|word| !contains(word)));
+    }
+}

@@ -1,11 +1,33 @@
 //! English text to spoken words to phones.
+//!
+//! A voice may say `7:05` as "seven oh five" or "seven zero five", and only the audio can tell which. So each
+//! [`Token`] comes with every likely [`Reading`], and an aligner chooses among them.
+//!
+//! ```
+//! use preenhance_lexicon::Lexicon;
+//!
+//! let tokens = Lexicon::default().transcribe("The 7:45 to Leeds.");
+//! let words = &tokens[1].readings[0].words;
+//! assert!(words.iter().map(|word| &word.spelling).eq(["seven", "forty", "five"]));
+//! ```
 
+mod characters;
 mod dictionary;
+mod entries;
+mod letter_to_sound;
 mod phone;
+mod pronounce;
+mod readings;
+mod sentence;
+mod split;
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
+pub use entries::LexiconError;
 pub use phone::Phone;
+pub use sentence::sentences;
+
+use entries::Entries;
 
 /// A spoken token of the text, such as `Leeds` or `7:45`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,8 +36,14 @@ pub struct Token {
     pub written: String,
     /// Whether it is the last of its sentence.
     pub ends_sentence: bool,
-    /// The ways to say it, likeliest first. None if English rules cannot read its script.
+    /// The ways to say it, likeliest first and at most [`Token::MAX_READINGS`]. Empty if English rules cannot read
+    /// its script.
     pub readings: Vec<Reading>,
+}
+
+impl Token {
+    /// The most readings that a token has.
+    pub const MAX_READINGS: usize = 20;
 }
 
 /// One way to say a token.
@@ -28,52 +56,56 @@ pub struct Reading {
 /// A word as it is said.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SpokenWord {
-    /// The word in lower case.
+    /// The word in lower case, without accents.
     pub spelling: String,
     /// At least one; none is empty or repeated.
     pub pronunciations: Vec<Vec<Phone>>,
 }
 
-/// A fault in a user's entries.
-#[derive(Debug, thiserror::Error)]
-#[error("line {0}: {1:?} is not a phone")]
-pub struct LexiconError(usize, String);
-
-/// CMUdict and a user's own entries.
+/// CMUdict, rules for the words that it lacks, and a user's own entries. The default has no such entries, and
+/// takes no time to make. Clones share their entries.
 #[derive(Clone, Debug, Default)]
-pub struct Lexicon(HashMap<String, Vec<Vec<Phone>>>);
-
-impl Lexicon {
-    /// A lexicon in which these entries take precedence.
-    pub fn with_entries(text: &str) -> Result<Lexicon, LexiconError> {
-        let mut lexicon = Lexicon::default();
-        for (index, line) in text.lines().enumerate() {
-            let Some((word, names)) = line.split_once(' ') else { continue };
-            let phone = |name| Phone::from_name(name).ok_or_else(|| LexiconError(index + 1, name.into()));
-            let phones = names.split_whitespace().map(phone).collect::<Result<_, _>>()?;
-            lexicon.0.entry(word.to_lowercase()).or_default().push(phones);
-        }
-        Ok(lexicon)
-    }
-
-    /// The spoken tokens of `text`.
-    pub fn transcribe(&self, text: &str) -> Vec<Token> {
-        let token = |chunk: &str| {
-            let written = chunk.trim_matches(|c: char| !c.is_alphanumeric());
-            let spelling = Some(written.to_lowercase()).filter(|word| !word.is_empty())?;
-            let own = self.0.get(&spelling).cloned();
-            let mut pronunciations = own.unwrap_or_else(|| dictionary::look_up(&spelling).collect());
-            pronunciations.dedup();
-            let known = !pronunciations.is_empty();
-            let reading = known.then(|| Reading { words: vec![SpokenWord { spelling, pronunciations }] });
-            let ends_sentence = chunk.ends_with(['.', '!', '?']);
-            Some(Token { written: written.into(), ends_sentence, readings: Vec::from_iter(reading) })
-        };
-        text.split_whitespace().filter_map(token).collect()
-    }
+pub struct Lexicon {
+    entries: Arc<Entries>,
 }
 
-/// The sentences of `text`.
-pub fn sentences(text: &str) -> Vec<&str> {
-    text.split_inclusive(['.', '!', '?']).map(str::trim).filter(|sentence| !sentence.is_empty()).collect()
+impl Lexicon {
+    /// A lexicon in which these entries replace the built-in pronunciations of their words.
+    ///
+    /// Each line has a word and its ARPAbet phones, as in CMUdict, Kaldi's `lexicon.txt` or a table saved from a
+    /// spreadsheet.
+    ///
+    /// # Errors
+    /// The first line that is not an entry, a comment or a table's heading.
+    pub fn with_entries(text: &str) -> Result<Lexicon, LexiconError> {
+        Ok(Lexicon { entries: Arc::new(Entries::parse(text)?) })
+    }
+
+    /// The spoken tokens of `text`, in time proportional to its length.
+    pub fn transcribe(&self, text: &str) -> Vec<Token> {
+        let spans = split::spans(text);
+        let token = |place: split::Place| Token {
+            written: place.span().written.to_owned(),
+            ends_sentence: sentence::ends_at(place),
+            readings: self.readings(place),
+        };
+        split::places(&spans).map(token).collect()
+    }
+
+    fn readings(&self, place: split::Place) -> Vec<Reading> {
+        let spelling = &place.span().lower;
+        if let Some(own) = self.entries.get(spelling) {
+            let word = SpokenWord { spelling: spelling.clone(), pronunciations: own.to_vec() };
+            return vec![Reading { words: vec![word] }];
+        }
+        let mut readings: Vec<Reading> = Vec::new();
+        for phrase in readings::phrases(place, &self.entries) {
+            let words = phrase.split_whitespace().map(|word| pronounce::word(word, &self.entries)).collect();
+            let reading = Reading { words };
+            if !reading.words.is_empty() && !readings.contains(&reading) {
+                readings.push(reading);
+            }
+        }
+        readings
+    }
 }

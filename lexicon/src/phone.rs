@@ -32,6 +32,11 @@ impl Phone {
         Phone::all().find(|phone| phone.name().eq_ignore_ascii_case(name))
     }
 
+    /// Whether it is a vowel or a diphthong.
+    pub fn is_vowel(self) -> bool {
+        self.name().starts_with(['A', 'E', 'I', 'O', 'U'])
+    }
+
     /// Every phone, in alphabetical order.
     pub fn all() -> impl ExactSizeIterator<Item = Phone> + Clone {
         (0..Phone::COUNT as u8).map(Phone)

@@ -110,6 +110,12 @@ pub enum Fault {
     /// The limit in seconds, which the audio exceeds.
     #[error("it is longer than the limit of {0:.0} s")]
     TooLong(f64),
+    /// A Kaldi segment that its recording does not contain.
+    #[error("the segment {0}")]
+    Segment(String),
+    /// An entry of a Kaldi `wav.scp` could not be opened or run.
+    #[error("{0}")]
+    Kaldi(Box<preenhance_kaldi_io::Fault>),
     /// An output name's extension, which names no [`Container`](crate::Container).
     #[error("the output is WAV or FLAC, so its name must end in .wav or .flac, not .{0}")]
     Extension(String),

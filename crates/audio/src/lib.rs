@@ -19,7 +19,7 @@ mod resample;
 mod signal;
 mod write;
 
-pub use corpus::{Corpus, CorpusError, Utterance};
+pub use corpus::{Corpus, CorpusError, CorpusOptions, Utterance};
 pub use error::{AudioError, Fault};
 pub use format::{Container, Encoding, Format};
 pub use read::{MAX_WHOLE_SAMPLES, Reader, read};

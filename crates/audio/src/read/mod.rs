@@ -41,6 +41,11 @@ trait Decoder: Send {
     /// Replaces the contents of each channel with the next samples, which may be none. False at the end.
     fn decode(&mut self, block: &mut Vec<Vec<f32>>) -> Result<bool, Fault>;
 
+    /// Whether [`Decoder::skip`] does anything.
+    fn can_skip(&self) -> bool {
+        false
+    }
+
     /// Passes over up to `samples` without decoding them, if that is possible, and returns how many.
     fn skip(&mut self, _samples: u64) -> Result<u64, Fault> {
         Ok(0)
@@ -111,6 +116,11 @@ impl<'a> Reader<'a> {
         self.description.length
     }
 
+    /// Whether [`Reader::read_between`] gets to its start without decoding what lies before.
+    pub(crate) fn can_skip(&self) -> bool {
+        self.decoder.can_skip()
+    }
+
     /// The next samples of each channel, or `None` at the end.
     ///
     /// A block is never empty. WAV and raw streams give what has arrived, and do not wait for more.
@@ -132,7 +142,8 @@ impl<'a> Reader<'a> {
 
     /// Reads all that is left, and fails as soon as it is known to last longer than `seconds`.
     pub fn read_all_within(self, seconds: f64) -> Result<Signal, AudioError> {
-        self.collect(u64::MAX, seconds)
+        let channels = vec![Vec::new(); self.channels()];
+        self.collect_after(channels, u64::MAX, seconds)
     }
 
     /// Reads from `start` to `end`, in seconds from the beginning, or as much of that as there is.
@@ -148,11 +159,6 @@ impl<'a> Reader<'a> {
             self.block.iter().map(|samples| samples[samples.len().saturating_sub(overshoot)..].to_vec());
         let heads = heads.collect();
         self.collect_after(heads, wanted, f64::INFINITY)
-    }
-
-    fn collect(self, wanted: u64, seconds: f64) -> Result<Signal, AudioError> {
-        let channels = vec![Vec::new(); self.channels()];
-        self.collect_after(channels, wanted, seconds)
     }
 
     /// Extends `channels` to `wanted` samples each, or to the end.

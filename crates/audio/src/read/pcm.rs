@@ -165,6 +165,10 @@ impl Decoder for PcmDecoder<'_> {
         Ok(true)
     }
 
+    fn can_skip(&self) -> bool {
+        matches!(self.extent, Extent::Stated { .. })
+    }
+
     fn skip(&mut self, samples: u64) -> Result<u64, Fault> {
         let Extent::Stated { size, .. } = self.extent else { return Ok(0) };
         let frame = self.layout.frame_bytes() as u64;

@@ -2,6 +2,7 @@
 
 mod align;
 mod alignment;
+mod formats;
 mod front_end;
 mod graph;
 mod model;
@@ -10,6 +11,7 @@ mod viterbi;
 
 pub use align::Aligned;
 pub use alignment::{Alignment, PhoneSpan, StateSpan, Word};
+pub use formats::AlignmentError;
 pub use front_end::{FeatureSettings, FrontEnd, Mean};
 pub use model::{AcousticModel, HmmState, PhoneHmm, SILENCE};
 pub use train::{TrainError, TrainOptions, Trained, train};

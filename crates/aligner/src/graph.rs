@@ -14,7 +14,7 @@ use crate::model::{AcousticModel, PhoneHmm, SILENCE};
 const PAUSE_COST: f32 = 3.0;
 const LATER_READING_COST: f32 = 2.0;
 const FILLER_ENTRY_COST: f32 = 60.0;
-const SKIP_COST: f32 = 25.0;
+const SKIP_COST: f32 = 50.0;
 /// The most readings of a token, and pronunciations of a word. It keeps a node's arcs under 256.
 const MOST_CHOICES: usize = 20;
 

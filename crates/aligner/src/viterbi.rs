@@ -13,7 +13,7 @@ const BEAM: f32 = 1500.0;
 const WIDEST: usize = 6000;
 /// How much worse than the frame's best mixture the filler scores. The right phones mostly do better than
 /// this, and wrong ones worse.
-const FILLER_COST: f32 = 7.0;
+const FILLER_COST: f32 = 8.0;
 /// No frame costs a state more than this, so that one odd sound cannot outweigh a word.
 const WORST_FRAME: f32 = 25.0;
 /// Frames that are scored at once.

@@ -1,0 +1,81 @@
+//! What is measured of the speech before anything is chosen: its band powers, its level and its tones.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use ndarray::{Array1, ArrayView1, Axis, s};
+use preenhance_audio::{Signal, resample};
+use preenhance_dsp::{BandPowers, Mfcc, energy, find_tones};
+
+use crate::bands::GRID;
+
+/// A frame with less than this share of the mean power (30 dB under it) does not count toward the level.
+const INACTIVE: f32 = 1e-3;
+
+/// The mean of the channels' powers, so that channels in opposite phase do not cancel. It has a frame at least.
+pub(crate) fn powers(mfcc: &Mfcc, channels: &[Vec<f32>], rate: u32) -> BandPowers {
+    let settings = mfcc.settings();
+    let each = channels.iter().map(|channel| {
+        let mut samples = if rate == settings.rate {
+            Cow::from(channel)
+        } else {
+            resample(channel, rate, settings.rate).into()
+        };
+        if samples.len() < settings.length {
+            samples.to_mut().resize(settings.length, 0.0);
+        }
+        mfcc.powers(&samples)
+    });
+    let sum =
+        each.reduce(|sum, one| BandPowers { bands: sum.bands + one.bands, energy: sum.energy + one.energy });
+    let BandPowers { bands, energy } = sum.unwrap_or_else(|| mfcc.powers(&[]));
+    BandPowers { bands: bands / channels.len() as f32, energy: energy / channels.len() as f32 }
+}
+
+/// The mean of the frames' powers, without the pauses.
+pub(crate) fn active_level(frames: ArrayView1<f32>) -> f32 {
+    let least = INACTIVE * frames.mean().unwrap_or(0.0);
+    frames.sum() / frames.iter().filter(|&&power| power >= least).count().max(1) as f32
+}
+
+/// Speech on the gains' grid, with its tones taken out.
+pub(crate) struct Analysis {
+    pub powers: BandPowers,
+    /// The sum of each frame's bands.
+    pub totals: Array1<f32>,
+    /// When there are chimes or alarm tones, in seconds.
+    pub tones: Vec<Range<f64>>,
+    channels: Vec<Vec<f32>>,
+}
+
+impl Analysis {
+    /// Analyses `speech` times `scale`.
+    pub fn new(speech: &Signal, scale: f32) -> Self {
+        let rate = GRID.settings().rate;
+        let mut channels = speech.resampled(rate).into_channels();
+        channels.iter_mut().flatten().for_each(|x| *x *= scale);
+        let loudest = channels.iter().max_by(|a, b| energy(a).total_cmp(&energy(b)));
+        let tones = loudest.map(|samples| find_tones(samples, rate)).unwrap_or_default();
+        for channel in &mut channels {
+            tones.iter().for_each(|tone| channel[tone.clone()].fill(0.0));
+        }
+        let seconds = |sample: usize| sample as f64 / f64::from(rate);
+        let tones = tones.iter().map(|tone| seconds(tone.start)..seconds(tone.end)).collect();
+        let powers = powers(&GRID, &channels, rate);
+        Self { totals: powers.bands.sum_axis(Axis(1)), powers, tones, channels }
+    }
+
+    /// The powers as a model with its own front end sees them.
+    pub fn powers_for(&self, mfcc: &Mfcc) -> Cow<'_, BandPowers> {
+        if mfcc.settings() == GRID.settings() {
+            Cow::Borrowed(&self.powers)
+        } else {
+            Cow::Owned(powers(mfcc, &self.channels, GRID.settings().rate))
+        }
+    }
+
+    /// The active level of some frames.
+    pub fn level(&self, frames: Range<usize>) -> f32 {
+        active_level(self.totals.slice(s![frames]))
+    }
+}

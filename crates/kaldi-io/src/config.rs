@@ -9,7 +9,7 @@ use crate::table::read_lines;
 use crate::{Fault, KaldiError, Place};
 
 /// The options in a file. Each is taken out once, and [`Config::finish`] refuses any that nobody took.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Config {
     path: PathBuf,
     /// Each name's value and line.

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use preenhance_audio::AudioError;
+use preenhance_kaldi_io::{Fault, KaldiError};
 
 #[derive(Debug)]
 struct Usage(String);
@@ -53,11 +54,18 @@ pub fn progress(label: &str, length: usize) -> ProgressBar {
 /// Reports a failure, and gives 0 for success or a reader that has left, 2 for wrong usage, 1 otherwise.
 pub fn exit_code(result: anyhow::Result<()>) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
+    let is_broken = |cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe;
     if error.downcast_ref::<AudioError>().is_some_and(AudioError::is_broken_pipe)
-        || error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+        || error.downcast_ref().is_some_and(is_broken)
+        || matches!(error.downcast_ref(), Some(KaldiError { fault: Fault::Io(cause), .. }) if is_broken(cause))
     {
         return ExitCode::SUCCESS;
     }
     status(format_args!("error: {error:#}"));
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}
+
+/// `1 word`, or `2 words`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -1,8 +1,15 @@
 //! The `preenhance` command. Each subcommand has a file, with its `Arguments` and its `run`.
 
+mod align;
+mod batch;
 mod completions;
 mod console;
+mod corpus;
+mod enhance;
 mod files;
+mod kaldi;
+mod options;
+mod outcome;
 mod streams;
 
 use std::process::ExitCode;
@@ -11,20 +18,31 @@ use clap::{Parser, Subcommand};
 
 /// Makes speech understood in noise at the same signal power
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true)]
+#[command(version, args_conflicts_with_subcommands = true, max_term_width = 110)]
+#[command(after_help = "Examples:
+  preenhance speech.wav out.wav --text \"Mind the gap\" --noise station.wav
+  espeak-ng --stdout \"Mind the gap\" | preenhance --text \"Mind the gap\" --snr -10 > out.wav")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    enhance: enhance::Arguments,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    Batch(batch::Arguments),
+    Align(align::Arguments),
+    Kaldi(kaldi::Arguments),
     Completions(completions::Arguments),
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
     match cli.command {
-        None => Err(console::usage("give a command")),
+        None => enhance::run(&cli.enhance),
+        Some(Command::Batch(arguments)) => batch::run(&arguments),
+        Some(Command::Align(arguments)) => align::run(&arguments),
+        Some(Command::Kaldi(arguments)) => kaldi::run(&arguments),
         Some(Command::Completions(arguments)) => completions::run(&arguments),
     }
 }

@@ -24,7 +24,7 @@ pub fn read_text(path: &Path) -> Result<String, ReadError> {
         (text, _, false) => Ok(text.into_owned()),
         _ => Err(ReadError {
             path: path.into(),
-            cause: io::Error::other("it is not UTF-8 text; save it as UTF-8"),
+            cause: io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 text; save it as UTF-8"),
         }),
     }
 }

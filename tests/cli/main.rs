@@ -1,0 +1,10 @@
+//! The command as users run it, and the properties that the library promises.
+#![allow(clippy::unwrap_used)]
+
+mod align;
+mod bad_input;
+mod batch;
+mod enhance;
+mod kaldi;
+mod properties;
+mod support;

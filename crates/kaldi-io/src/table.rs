@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::fs;
 use std::path::Path;
+
+use preenhance_store::read_text;
 
 use crate::{Fault, KaldiError, Place};
 
@@ -12,10 +13,10 @@ pub(crate) fn read_lines<T>(
     path: &Path,
     mut parse: impl FnMut(usize, &str) -> Result<T, Fault>,
 ) -> Result<Vec<T>, KaldiError> {
-    let text = fs::read_to_string(path).map_err(|cause| Fault::Io(cause).at(path, Place::Whole))?;
+    let text = read_text(path).map_err(|error| Fault::Io(error.cause).at(path, Place::Whole))?;
     (1..)
         .zip(text.lines().flat_map(|line| line.split('\r')))
-        .map(|(number, line)| (number, line.trim_start_matches('\u{feff}').trim_ascii()))
+        .map(|(number, line)| (number, line.trim_ascii()))
         .filter(|(_, line)| !line.is_empty())
         .map(|(number, line)| parse(number, line).map_err(|fault| fault.at(path, Place::Line(number))))
         .collect()

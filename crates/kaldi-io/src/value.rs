@@ -55,6 +55,14 @@ impl Value {
         if input.binary { read_binary(input) } else { read_text(input) }
     }
 
+    /// Reads a model's vector or matrix, which in text may start on a later line.
+    pub(crate) fn read_numbers(input: &mut Input<impl BufRead>) -> Result<Array2<f32>, Fault> {
+        if !input.binary {
+            input.skip_while(|byte| byte.is_ascii_whitespace())?;
+        }
+        Self::read(input).map(Self::into_matrix)
+    }
+
     /// Writes the value, with the binary marker if there is one.
     pub(crate) fn write(&self, mode: Mode, output: &mut Vec<u8>) -> io::Result<()> {
         match (mode, self) {

@@ -1,22 +1,27 @@
 //! FLAC, Ogg Vorbis and MP3, through Symphonia.
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 
-use symphonia::core::codecs::audio::well_known::{CODEC_ID_FLAC, CODEC_ID_OPUS};
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_FLAC, CODEC_ID_MP3, CODEC_ID_OPUS};
 use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
 use symphonia::core::errors::Error;
 use symphonia::core::formats::{FormatOptions, FormatReader, TrackType};
 use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
+use symphonia::core::packet::Packet;
+use symphonia::core::units::Duration;
 use symphonia::default::formats::{FlacReader, MpaReader, OggReader};
 
 use super::lookahead::Lookahead;
+use super::mp3::Mp3Frames;
 use super::{Decoder, Description};
 use crate::{Encoding, Fault};
+
+/// MP3 encoders differ on whether the frame that states the length counts towards it.
+const MP3_SLACK: u64 = 1152;
 
 pub(super) struct CompressedDecoder<'a> {
     container: Box<dyn FormatReader + 'a>,
     track: Track,
-    decoded: u64,
     ended: bool,
 }
 
@@ -24,31 +29,35 @@ struct Track {
     id: u32,
     codec: Box<dyn AudioDecoder>,
     description: Description,
-    /// Whether the stated length is exact, so that less means loss.
-    exact: bool,
+    decoded: u64,
+    /// The samples by which the stated length may be too long.
+    slack: u64,
+    /// The samples that the encoder added at the end.
+    padding: u64,
+    is_mp3: bool,
+    /// The time at which the next packet should start.
+    next: Option<i64>,
 }
 
 impl<'a> CompressedDecoder<'a> {
     /// Takes a stream that starts with the marker of FLAC or Ogg, or else with an MP3 frame.
     pub fn new(mut input: Lookahead<'a>) -> Result<Self, Fault> {
         let marker = input.peek(4)?.first_chunk::<4>().copied();
-        let stream = MediaSourceStream::new(Box::new(ReadOnlySource::new(input)), Default::default());
         let options = FormatOptions::default();
         let container: Box<dyn FormatReader + 'a> = match marker.as_ref() {
-            Some(b"fLaC") => Box::new(FlacReader::try_new(stream, options).map_err(fault)?),
-            Some(b"OggS") => Box::new(OggReader::try_new(stream, options).map_err(fault)?),
-            _ => Box::new(MpaReader::try_new(stream, options).map_err(fault)?),
+            Some(b"fLaC") => Box::new(FlacReader::try_new(stream(input), options).map_err(fault)?),
+            Some(b"OggS") => Box::new(OggReader::try_new(stream(input), options).map_err(fault)?),
+            _ => Box::new(MpaReader::try_new(stream(Mp3Frames::new(input)), options).map_err(fault)?),
         };
         let track = Track::first_of(container.as_ref())?;
-        Ok(Self { container, track, decoded: 0, ended: false })
+        Ok(Self { container, track, ended: false })
     }
 
     fn end(&mut self) -> Result<bool, Fault> {
         self.ended = true;
-        match self.track.description.length {
-            Some(promised) if self.track.exact && self.decoded < promised => {
-                Err(Fault::CutShort { promised, found: self.decoded })
-            }
+        let Track { description, decoded, slack, .. } = self.track;
+        match description.length {
+            Some(promised) if decoded + slack < promised => Err(Fault::CutShort { promised, found: decoded }),
             _ => Ok(false),
         }
     }
@@ -70,7 +79,32 @@ impl Track {
             encoding: Encoding::for_integers(parameters.bits_per_sample.unwrap_or(16)),
             length: track.num_frames,
         };
-        Ok(Self { id: track.id, codec, description, exact: parameters.codec == CODEC_ID_FLAC })
+        Ok(Self {
+            id: track.id,
+            codec,
+            description,
+            decoded: 0,
+            slack: if parameters.codec == CODEC_ID_FLAC { 0 } else { MP3_SLACK },
+            padding: track.padding.unwrap_or(0).into(),
+            is_mp3: parameters.codec == CODEC_ID_MP3,
+            next: None,
+        })
+    }
+
+    /// Makes up for two ways in which Symphonia would lose sound without a word.
+    fn prepare(&mut self, packet: &mut Packet) -> Result<(), Fault> {
+        // It passes over frames and pages whose checksum is wrong.
+        if self.next.is_some_and(|next| packet.pts.get() > next) {
+            let seconds = self.decoded as f64 / f64::from(self.description.rate);
+            return Err(Fault::Damaged(format!("sound is missing after {seconds:.2} s")));
+        }
+        let length = packet.dur.get() + packet.trim_start.get() + packet.trim_end.get();
+        self.next = packet.pts.get().checked_add_unsigned(length);
+        // It trims all that follows the first of several MP3 files that were joined end to end.
+        if self.is_mp3 && packet.trim_end.get() > self.padding {
+            packet.trim_end = Duration::ZERO;
+        }
+        Ok(())
     }
 }
 
@@ -86,24 +120,29 @@ impl Decoder for CompressedDecoder<'_> {
         }
         let Description { rate, channels, .. } = self.track.description;
         match self.container.next_packet() {
-            Ok(Some(packet)) if packet.track_id == self.track.id => {
+            Ok(Some(mut packet)) if packet.track_id == self.track.id => {
+                self.track.prepare(&mut packet)?;
                 let sound = self.track.codec.decode(&packet).map_err(fault)?;
                 if (sound.spec().rate(), sound.spec().channels().count()) != (rate, channels) {
                     return Err(Fault::FormatChanges);
                 }
                 sound.copy_to_vecs_planar(block);
-                self.decoded += sound.frames() as u64;
+                self.track.decoded += sound.frames() as u64;
             }
             Ok(Some(_)) => {}
             Ok(None) => return self.end(),
-            Err(Error::IoError(cause)) if cause.kind() == ErrorKind::UnexpectedEof => return self.end(),
+            // FLAC's own length tells more than this error.
+            Err(Error::IoError(cause))
+                if cause.kind() == ErrorKind::UnexpectedEof && self.track.description.length.is_some() =>
+            {
+                return self.end();
+            }
             // Ogg files can be joined end to end.
             Err(Error::ResetRequired) => {
                 self.track = Track::first_of(self.container.as_ref())?;
                 if (self.track.description.rate, self.track.description.channels) != (rate, channels) {
                     return Err(Fault::FormatChanges);
                 }
-                self.decoded = 0;
             }
             Err(error) => return Err(fault(error)),
         }
@@ -111,44 +150,44 @@ impl Decoder for CompressedDecoder<'_> {
     }
 }
 
-/// Moves to the first MP3 frame, if there is one near the start.
-///
-/// MP3 has no marker, and raw PCM is full of look-alikes of one frame header, so several must follow each
-/// other at the right distances.
-pub(super) fn find_mp3_frame(input: &mut Lookahead) -> Result<bool, Fault> {
-    const SEARCHED: usize = 4096;
-    const FRAMES: usize = 4;
-    const LONGEST_FRAME: usize = 1441;
-    let bytes = input.peek(SEARCHED + FRAMES * LONGEST_FRAME)?;
-    let starts_frames = |start: usize| {
-        let mut offset = start;
-        for _ in 0..FRAMES {
-            match bytes.get(offset..).and_then(mp3_frame_size) {
-                Some(size) if bytes[offset + 1] == bytes[start + 1] => offset += size,
-                _ => return start == 0 && offset == bytes.len(),
-            }
+/// The description of a FLAC stream with no frames, which Symphonia refuses to open.
+pub(super) struct EmptyFlac(Description);
+
+impl EmptyFlac {
+    /// Looks ahead in a stream that starts with FLAC's marker.
+    pub fn find(input: &mut Lookahead) -> Result<Option<Self>, Fault> {
+        const SEARCHED: usize = 1 << 16;
+        const LAST_BLOCK: u8 = 0x80;
+        let (mut offset, mut ended) = (4, false);
+        while !ended && offset < SEARCHED {
+            let Some(&[kind, high, middle, low, ..]) = input.peek(offset + 4)?.get(offset..) else { break };
+            offset += 4 + u32::from_be_bytes([0, high, middle, low]) as usize;
+            ended = kind & LAST_BLOCK != 0;
         }
-        true
-    };
-    let Some(start) = (0..SEARCHED).find(|&start| starts_frames(start)) else { return Ok(false) };
-    input.skip(start as u64)?;
-    Ok(true)
+        let bytes = input.peek(offset.min(SEARCHED) + 1)?;
+        let layout = bytes.get(18..).and_then(<[u8]>::first_chunk).map(|&layout| u64::from_be_bytes(layout));
+        let is_empty =
+            |layout: &u64| ended && offset < SEARCHED && bytes.len() == offset && layout << 28 == 0;
+        Ok(layout.filter(is_empty).map(|layout| {
+            let encoding = Encoding::for_integers((layout >> 36 & 31) as u32 + 1);
+            let (rate, channels) = ((layout >> 44) as u32, (layout >> 41 & 7) as usize + 1);
+            Self(Description { rate, channels, encoding, length: Some(0) })
+        }))
+    }
 }
 
-/// The size of the Layer III frame whose header starts `bytes`.
-fn mp3_frame_size(bytes: &[u8]) -> Option<usize> {
-    const MPEG_1_KILOBITS: [usize; 14] = [32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320];
-    const MPEG_2_KILOBITS: [usize; 14] = [8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160];
-    let &[0xff, kind, rates, ..] = bytes else { return None };
-    let (kilobits, samples, rate_divisor) = match kind & 0xfe {
-        0xfa => (MPEG_1_KILOBITS, 1152, 1),
-        0xf2 => (MPEG_2_KILOBITS, 576, 2),
-        0xe2 => (MPEG_2_KILOBITS, 576, 4),
-        _ => return None,
-    };
-    let bits_per_second = 1000 * kilobits.get(usize::from(rates >> 4).checked_sub(1)?)?;
-    let rate = [44_100, 48_000, 32_000].get(usize::from(rates >> 2 & 3))? / rate_divisor;
-    Some(samples / 8 * bits_per_second / rate + usize::from(rates >> 1 & 1))
+impl Decoder for EmptyFlac {
+    fn description(&self) -> Description {
+        self.0
+    }
+
+    fn decode(&mut self, _: &mut Vec<Vec<f32>>) -> Result<bool, Fault> {
+        Ok(false)
+    }
+}
+
+fn stream<'a>(input: impl Read + Send + Sync + 'a) -> MediaSourceStream<'a> {
+    MediaSourceStream::new(Box::new(ReadOnlySource::new(input)), Default::default())
 }
 
 fn fault(error: Error) -> Fault {

@@ -2,6 +2,7 @@
 
 mod compressed;
 mod lookahead;
+mod mp3;
 mod pcm;
 mod wav_header;
 
@@ -9,7 +10,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use self::compressed::CompressedDecoder;
+use self::compressed::{CompressedDecoder, EmptyFlac};
 use self::lookahead::Lookahead;
 use self::pcm::PcmDecoder;
 use crate::signal::{check_layout, check_samples};
@@ -196,9 +197,17 @@ impl<'a> Reader<'a> {
 
 /// Chooses a decoder by the first bytes.
 fn detect<'a>(mut input: Lookahead<'a>) -> Result<Box<dyn Decoder + 'a>, Fault> {
-    skip_id3_tags(&mut input)?;
+    mp3::skip_id3_tags(&mut input)?;
+    if input.position() > 0 && input.peek(1)?.is_empty() {
+        return Err(Fault::Damaged("no audio follows its ID3 tag".into()));
+    }
     let start = input.peek(12)?;
     let start = start[..start.len().min(12)].to_vec();
+    if start.starts_with(b"fLaC")
+        && let Some(empty) = EmptyFlac::find(&mut input)?
+    {
+        return Ok(Box::new(empty));
+    }
     let unsupported = |name: &str| Err(Fault::Unsupported(name.into()));
     match start.as_slice() {
         [] => Err(Fault::Empty),
@@ -206,25 +215,11 @@ fn detect<'a>(mut input: Lookahead<'a>) -> Result<Box<dyn Decoder + 'a>, Fault> 
         [b'f', b'L', b'a', b'C', ..] | [b'O', b'g', b'g', b'S', ..] => {
             Ok(Box::new(CompressedDecoder::new(input)?))
         }
-        _ if compressed::find_mp3_frame(&mut input)? => Ok(Box::new(CompressedDecoder::new(input)?)),
+        _ if mp3::find_mp3_frame(&mut input)? => Ok(Box::new(CompressedDecoder::new(input)?)),
         [b'R', b'I', b'F', b'X', ..] => unsupported("big-endian WAV"),
         [b'F', b'O', b'R', b'M', ..] => unsupported("AIFF"),
         [b'N', b'I', b'S', b'T', ..] => unsupported("NIST SPHERE"),
         [_, _, _, _, b'f', b't', b'y', b'p', ..] => unsupported("MP4 or M4A"),
         _ => Err(Fault::UnknownFormat(start)),
     }
-}
-
-/// Taggers put ID3v2 in front of MP3 files, and now and then of others.
-fn skip_id3_tags(input: &mut Lookahead) -> Result<(), Fault> {
-    const HEADER: u64 = 10;
-    const HAS_FOOTER: u8 = 0x10;
-    while let &[b'I', b'D', b'3', 2..=4, _, flags, a, b, c, d, ..] = input.peek(HEADER as usize)? {
-        let size = [a, b, c, d].iter().fold(0, |size, byte| size << 7 | u64::from(byte & 0x7f));
-        input.skip(HEADER + size + if flags & HAS_FOOTER == 0 { 0 } else { HEADER })?;
-        if input.peek(1)?.is_empty() {
-            return Err(Fault::Damaged("no audio follows its ID3 tag".into()));
-        }
-    }
-    Ok(())
 }

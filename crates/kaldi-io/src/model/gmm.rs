@@ -24,16 +24,16 @@ impl DiagonalGmm {
         let mut tag = input.token()?;
         // These constants follow from the rest, and Kaldi too computes them anew.
         if tag == "<GCONSTS>" {
-            Value::read(input)?;
+            Value::read_numbers(input)?;
             tag = input.token()?;
         }
         if tag != "<WEIGHTS>" {
             return Err(Fault::unexpected("<WEIGHTS>", &tag));
         }
-        let weights: Array1<f32> = Value::read(input)?.into_matrix().into_iter().collect();
+        let weights: Array1<f32> = Value::read_numbers(input)?.into_iter().collect();
         let mut matrix = |tag| {
             input.expect(tag)?;
-            let matrix = Value::read(input)?.into_matrix();
+            let matrix = Value::read_numbers(input)?;
             if weights.is_empty() || matrix.dim() != (weights.len(), dimension) {
                 let ((rows, columns), count) = (matrix.dim(), weights.len());
                 return Err(Fault::Inconsistent(format!(

@@ -81,7 +81,7 @@ impl TransitionModel {
         })?;
         input.expect(closing_tag)?;
         input.expect("<LogProbs>")?;
-        let log_probabilities = Value::read(input)?.into_matrix();
+        let log_probabilities = Value::read_numbers(input)?;
         input.expect("</LogProbs>")?;
         input.expect("</TransitionModel>")?;
 

@@ -13,14 +13,14 @@ sox -V1 long.wav long.flac
 sox -V1 long.wav long.ogg
 
 compare() {
-    hyperfine -N --runs 5 --style none --prepare "rm -f out.wav out.flac" --export-csv times.csv "$ours $2" "$3" 2>/dev/null
+    hyperfine -N --runs 3 --style none --prepare "rm -f out.wav out.flac" --export-csv times.csv "$ours $2" "$3" 2>/dev/null
     awk -F, -v job="$1" 'NR > 1 { cpu[NR] = 1000 * ($5 + $6) }
         END { printf "%-26s ours %6.1f ms   peer %6.1f ms   %.1fx\n", job, cpu[2], cpu[3], cpu[3] / cpu[2] }' times.csv
 }
 compare "3 s, 22.05 to 16 kHz" "short.wav out.wav 16000" "sox -D short.wav -r 16000 out.wav"
 compare "5 min, 22.05 to 16 kHz" "long.wav out.wav 16000" "sox -D long.wav -r 16000 out.wav"
 compare "5 min, 22.05 to 48 kHz" "long.wav out.wav 48000" "sox -D long.wav -r 48000 out.wav"
-compare "5 min, 22.05 to 16.001 kHz" "long.wav out.wav 16001" "sox -D long.wav -r 16001 out.wav"
+compare "3 s, 22.05 to 16.001 kHz" "short.wav out.wav 16001" "sox -D short.wav -r 16001 out.wav"
 compare "5 min, WAV to WAV" "long.wav out.wav 22050" "sox -D long.wav out.wav"
 compare "5 min, WAV to FLAC" "long.wav out.flac 22050" "flac -s long.wav -o out.flac"
 compare "5 min, FLAC to WAV" "long.flac out.wav 22050" "flac -sd long.flac -o out.wav"

@@ -16,8 +16,10 @@ const KAISER_BETA: f32 = 9.0;
 const MAX_EXACT_COEFFICIENTS: usize = 1 << 18;
 /// Interpolated phases in one sample at the lower rate. Their error is below -100 dB.
 const INTERPOLATED_PHASES: f64 = 512.0;
-/// Filters are a whole number of the widest vectors.
-const LANES: usize = 16;
+/// Filters are a whole number of pairs of the widest vectors.
+const LANES: usize = 32;
+/// Outputs that are computed side by side.
+const TOGETHER: usize = 4;
 /// Input is taken in pieces that stay in the cache.
 const PIECE: usize = 8192;
 
@@ -134,6 +136,23 @@ impl Filter {
         Self { up, down, phases, taps, coefficients }
     }
 
+    /// The output of each window, all at the same phase.
+    #[inline(always)]
+    fn apply<S: Simd, const COUNT: usize>(
+        &self,
+        simd: S,
+        windows: [&[f32]; COUNT],
+        phase: u64,
+    ) -> [f32; COUNT] {
+        if self.phases == self.up {
+            return dots(simd, windows, self.row(phase));
+        }
+        let place = phase * self.phases;
+        let (row, share) = (place / self.up, (place % self.up) as f32 / self.up as f32);
+        let (before, after) = (dots(simd, windows, self.row(row)), dots(simd, windows, self.row(row + 1)));
+        std::array::from_fn(|lane| before[lane] + share * (after[lane] - before[lane]))
+    }
+
     #[inline(always)]
     fn row(&self, phase: u64) -> &[f32] {
         &self.coefficients[phase as usize * self.taps..][..self.taps]
@@ -204,41 +223,58 @@ impl WithSimd for Convolve<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> usize {
-        let Filter { up, down, phases, taps, .. } = *self.filter;
-        let (whole_step, phase_step) = ((down / up) as usize, down % up);
-        let (mut start, mut phase) = (0, *self.phase);
-        while let Some(window) = self.input.get(start..start + taps) {
-            let sample = if phases == up {
-                dot(simd, window, self.filter.row(phase))
-            } else {
-                let (row, share) = (phase * phases / up, (phase * phases % up) as f32 / up as f32);
-                let before = dot(simd, window, self.filter.row(row));
-                before + share * (dot(simd, window, self.filter.row(row + 1)) - before)
-            };
-            // Only input near the largest float can overflow, and a `Signal` must stay finite.
-            self.output.push(if sample.is_finite() { sample } else { 0.0 });
-            phase += phase_step;
-            let carry = u64::from(phase >= up);
-            phase -= carry * up;
-            start += whole_step + carry as usize;
+        let Filter { up, down, taps, .. } = *self.filter;
+        let starts = (self.input.len() + 1).saturating_sub(taps) as u64;
+        let count = (starts * up).saturating_sub(*self.phase).div_ceil(down);
+        let before = self.output.len();
+        self.output.resize(before + count as usize, 0.0);
+        let output = &mut self.output[before..];
+        // Outputs that are `up` apart have the same taps, so they are made together and share each load.
+        let (period, stride) = (up as usize, down as usize);
+        for first in 0..output.len().min(period) {
+            let place = *self.phase + first as u64 * down;
+            let (mut index, mut start, phase) = (first, (place / up) as usize, place % up);
+            while (output.len() - 1).saturating_sub(index) / period >= TOGETHER - 1 {
+                let windows: [_; TOGETHER] = std::array::from_fn(|lane| &self.input[start + lane * stride..]);
+                for sample in self.filter.apply(simd, windows, phase) {
+                    output[index] = sample;
+                    (index, start) = (index + period, start + stride);
+                }
+            }
+            while let Some(sample) = output.get_mut(index) {
+                [*sample] = self.filter.apply(simd, [&self.input[start..]], phase);
+                (index, start) = (index + period, start + stride);
+            }
         }
-        *self.phase = phase;
-        start
+        // Only input near the largest float can overflow, and a `Signal` must stay finite.
+        output.iter_mut().for_each(|sample| *sample = if sample.is_finite() { *sample } else { 0.0 });
+        let place = *self.phase + count * down;
+        *self.phase = place % up;
+        (place / up) as usize
     }
 }
 
+/// The product of `row` with the start of each window. Its rounding does not depend on `COUNT`.
 #[inline(always)]
-fn dot<S: Simd>(simd: S, left: &[f32], right: &[f32]) -> f32 {
-    let (left, left_rest) = S::as_simd_f32s(left).0.as_chunks::<4>();
-    let (right, right_rest) = S::as_simd_f32s(right).0.as_chunks::<4>();
-    let mut sums = [simd.splat_f32s(0.0); 4];
-    for (left, right) in left.iter().zip(right) {
-        for index in 0..4 {
-            sums[index] = simd.mul_add_e_f32s(left[index], right[index], sums[index]);
+fn dots<S: Simd, const COUNT: usize>(simd: S, mut windows: [&[f32]; COUNT], row: &[f32]) -> [f32; COUNT] {
+    for window in &mut windows {
+        *window = &window[..row.len()];
+    }
+    let row = S::as_simd_f32s(row).0.as_chunks::<2>().0;
+    let mut pairs = [row; COUNT];
+    for (pairs, window) in pairs.iter_mut().zip(windows) {
+        *pairs = &S::as_simd_f32s(window).0.as_chunks::<2>().0[..row.len()];
+    }
+    let mut sums = [[simd.splat_f32s(0.0); 2]; COUNT];
+    for (index, taps) in row.iter().enumerate() {
+        for lane in 0..COUNT {
+            sums[lane][0] = simd.mul_add_e_f32s(pairs[lane][index][0], taps[0], sums[lane][0]);
+            sums[lane][1] = simd.mul_add_e_f32s(pairs[lane][index][1], taps[1], sums[lane][1]);
         }
     }
-    for (left, right) in left_rest.iter().zip(right_rest) {
-        sums[0] = simd.mul_add_e_f32s(*left, *right, sums[0]);
+    let mut totals = [0.0; COUNT];
+    for (total, [even, odd]) in totals.iter_mut().zip(sums) {
+        *total = simd.reduce_sum_f32s(simd.add_f32s(even, odd));
     }
-    simd.reduce_sum_f32s(simd.add_f32s(simd.add_f32s(sums[0], sums[1]), simd.add_f32s(sums[2], sums[3])))
+    totals
 }

@@ -120,8 +120,9 @@ fn column_name(field: &str) -> String {
     field.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
+/// A `#` comment, or the fence around a table that was pasted from Markdown.
 fn is_comment(row: &Row) -> bool {
-    row.fields[0].starts_with('#') && !row.fields.iter().any(|field| is_audio(field.trim().as_ref()))
+    row.fields[0].starts_with(['#', '`']) && !row.fields.iter().any(|field| is_audio(field.trim().as_ref()))
 }
 
 /// LJSpeech's `metadata.csv` has no header and no quoting: `id|text`, then perhaps `|text as it is spoken`.

@@ -205,6 +205,9 @@ impl Corpus {
             ));
         }
         let list = TextFile::read(path)?;
+        if list.lines().next().is_none() {
+            return Err(CorpusError::unusable(path, "it is empty"));
+        }
         if let Some(entries) = manifest::parse(&list)? {
             self.utterances = manifest::locate(entries, folder);
             return Ok(());

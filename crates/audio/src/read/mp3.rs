@@ -60,7 +60,7 @@ pub(super) fn find_mp3_frame(input: &mut Lookahead) -> io::Result<bool> {
         for _ in 0..FRAMES {
             match bytes.get(offset..).and_then(mp3_frame_size) {
                 Some(size) if bytes[offset + 1] == bytes[start + 1] => offset += size,
-                _ => return start == 0 && offset == bytes.len(),
+                _ => return start == 0 && offset > 0 && offset == bytes.len(),
             }
         }
         true
@@ -84,4 +84,20 @@ fn mp3_frame_size(bytes: &[u8]) -> Option<usize> {
     let bits_per_second = 1000 * kilobits.get(usize::from(rates >> 4).checked_sub(1)?)?;
     let rate = [44_100, 48_000, 32_000].get(usize::from(rates >> 2 & 3))? / rate_divisor;
     Some(samples / 8 * bits_per_second / rate + usize::from(rates >> 1 & 1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_frames_pass_and_the_stream_ends() {
+        let mut frame = vec![0; 72];
+        frame[..4].copy_from_slice(&[0xff, 0xe3, 0x18, 0xc0]);
+        let bytes = [&frame[..], b"ID3\x03\0\0\0\0\0\x02\xff\xfe", &frame, b"TAG and so on"].concat();
+        let mut passed = Vec::new();
+        Mp3Frames::new(Lookahead::new(&bytes[..])).read_to_end(&mut passed).unwrap();
+        assert_eq!(passed, frame.repeat(2));
+        assert!(!find_mp3_frame(&mut Lookahead::new(io::empty())).unwrap());
+    }
 }

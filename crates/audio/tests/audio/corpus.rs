@@ -44,7 +44,7 @@ fn manifests_as_people_save_them_give_the_same_corpus() {
         "path\tspeaker\ttext\nx/a.wav\tAnn\tYes, \"now\".\nb.wav\tBo\t\n",
         "\u{feff}Text,PATH,Speaker\r\n\"Yes, \"\"now\"\".\",x/a.wav,Ann\r\n,b.wav,Bo",
         "Audio;;\n;;\n File name ; Speaker ;Transcript;\n\nx\\a.wav;Ann;\"Yes,\n\"\"now\"\".\";\n;;\n./b.wav;Bo;;\n",
-        "path,speaker,text\r# A comment\rx/a,Ann,Yes, \"now\".\rpath,speaker,text\rb.wav,Bo\r",
+        "```\rpath,speaker,text\r```\r# A comment\rx/a,Ann,Yes, \"now\".\rpath,speaker,text\rb.wav,Bo\r",
     ] {
         let folder = folder(&["x/a.wav", "b.wav"], &[("list.csv", text)]);
         let corpus = Corpus::open(&folder.path().join("list.csv")).unwrap();
@@ -73,6 +73,7 @@ fn ambiguous_manifests_are_refused_with_the_line() {
         ("path,text,Text\na.wav,a,b\n", "line 1: two columns"),
         ("a.wav\tAnn\tAt 7:45\n", "neither a header"),
         ("path,text\n", "no WAV"),
+        ("\n", "it is empty"),
     ] {
         assert!(manifest(text).unwrap_err().contains(expected), "{text}");
     }

@@ -92,7 +92,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
 /// The alignment, and what to warn of. It is an error if none of the text is found.
 fn align(enhancer: &Enhancer, speech: &Signal, text: &str) -> anyhow::Result<(Alignment, Vec<String>)> {
     let Aligned { alignment, missed, unexplained } = enhancer.align(speech, text)?;
-    ensure!(!alignment.words.is_empty() || missed.is_empty(), "none of the text was found in the speech");
+    ensure!(!alignment.words.is_empty() || !missed.is_empty(), "the text has no words");
+    ensure!(!alignment.words.is_empty(), "none of the text was found in the speech");
     let mut warnings = Vec::new();
     warnings.extend((!missed.is_empty()).then(|| Warning::WordsNotFound { words: missed }.to_string()));
     warnings.extend(unexplained.first().map(|first| {

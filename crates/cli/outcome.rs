@@ -106,6 +106,10 @@ fn summary(prepared: &Prepared, speech: &Signal, Enhanced { report, .. }: &Enhan
 /// The figure of `--plot`, as a PNG file.
 pub fn plot(prepared: &Prepared, speech: &Signal, enhanced: &Enhanced) -> anyhow::Result<Vec<u8>> {
     let Enhanced { signal, report, gains } = enhanced;
+    // The figure centres its first frame on time zero, and the gains' first frame lies a little later.
+    let lead = (gains.start / gains.step + 0.5).round() as usize;
+    let frames: Vec<_> = (0..gains.decibels.nrows()).map(|frame| frame.saturating_sub(lead)).collect();
+    let decibels = gains.decibels.select(ndarray::Axis(0), &frames);
     let top_hz = (speech.rate() as f32 / 2.0).min(12_000.0);
     let figure = Figure::new(&summary(prepared, speech, enhanced), speech.seconds(), top_hz)
         .words(report.words.iter().map(|word| (word.word.as_str(), word.start, word.end)))
@@ -116,7 +120,7 @@ pub fn plot(prepared: &Prepared, speech: &Signal, enhanced: &Enhanced) -> anyhow
         .heat_map(&HeatMap {
             title: "Gains",
             unit: "dB",
-            values: gains.decibels.view(),
+            values: decibels.view(),
             step_seconds: gains.step,
             centres_hz: &report.band_centres_hz,
             scale: Scale::AroundZero(30.0),

@@ -38,6 +38,7 @@ fn a_saved_alignment_stands_for_the_text() {
 fn a_missing_or_wrong_text_is_an_error() {
     let sandbox = Sandbox::new();
     sandbox.run("align speech.wav").ends(2, "--text");
+    sandbox.run("align speech.wav --text '...'").ends(1, "no words");
     sandbox.run("align speech.wav --text '列車'").ends(1, "none of the text");
     sandbox.run("align speech.wav --text a -o speech.wav").ends(2, "would replace");
 }

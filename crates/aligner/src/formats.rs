@@ -52,7 +52,7 @@ fn rounded(seconds: f64) -> f64 {
 impl Alignment {
     /// Reads what [`Alignment::to_json`] writes, or a TextGrid in Praat's long or short text form.
     ///
-    /// Pauses are dropped, and ARPAbet phones lose their stress marks. Other phone names stay as they are.
+    /// Pauses are dropped, and ARPAbet phones lose their marks of stress and place. Other phone names stay as they are.
     pub fn parse(text: &str) -> Result<Self, AlignmentError> {
         let text = text.trim_start_matches('\u{feff}');
         let mut alignment = if text.trim_start().starts_with(['{', '[']) {
@@ -68,7 +68,9 @@ impl Alignment {
             let mut within = *start;
             for phone in phones {
                 settle(&phone.phone, &mut phone.start, &mut phone.end, &mut within, *end)?;
-                if let Some(known) = Phone::from_name(&phone.phone) {
+                // Kaldi adds a phone's place in its word, as in `AH0_B`.
+                let mut parts = phone.phone.split(['_', ' ', '.']).filter(|part| !part.is_empty());
+                if let Some(known) = parts.next().and_then(Phone::from_name) {
                     phone.phone = known.name().into();
                 }
             }
@@ -130,7 +132,7 @@ mod tests {
 
     const JSON: &str = r#"{"words": [
         {"word": "7:45", "start": 0.1, "end": 0.5, "phones": [
-            {"phone": "S", "start": 0.1, "end": 0.3}, {"phone": "eh1", "start": 0.3, "end": 0.5}]},
+            {"phone": "S", "start": 0.1, "end": 0.3}, {"phone": " eh1_E", "start": 0.3, "end": 0.5}]},
         {"word": "\"Zoë\" !", "start": 0.7, "end": 0.9, "phones": [{"phone": "Z", "start": 0.7, "end": 0.9}]}]}"#;
 
     #[test]

@@ -21,6 +21,7 @@ pub use preenhance_aligner as aligner;
 pub use preenhance_aligner::Alignment;
 pub use preenhance_audio as audio;
 pub use preenhance_audio::Signal;
+pub use preenhance_far_end as far_end;
 pub use preenhance_kaldi_io as kaldi;
 pub use preenhance_lexicon as lexicon;
 pub use preenhance_lexicon::Lexicon;

@@ -8,6 +8,7 @@ mod corpus;
 mod enhance;
 mod files;
 mod kaldi;
+mod mask;
 mod options;
 mod outcome;
 mod streams;
@@ -33,6 +34,7 @@ struct Cli {
 enum Command {
     Batch(batch::Arguments),
     Align(align::Arguments),
+    Mask(mask::Arguments),
     Kaldi(kaldi::Arguments),
     Completions(completions::Arguments),
 }
@@ -42,6 +44,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         None => enhance::run(&cli.enhance),
         Some(Command::Batch(arguments)) => batch::run(&arguments),
         Some(Command::Align(arguments)) => align::run(&arguments),
+        Some(Command::Mask(arguments)) => mask::run(&arguments),
         Some(Command::Kaldi(arguments)) => kaldi::run(&arguments),
         Some(Command::Completions(arguments)) => completions::run(&arguments),
     }

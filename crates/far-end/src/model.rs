@@ -96,9 +96,8 @@ pub struct MaskModel(Owned);
 impl MaskModel {
     /// The general context model, as yet untrained, which knows no particular talker or place.
     pub fn general() -> &'static Self {
-        static GENERAL: LazyLock<MaskModel> = LazyLock::new(|| {
-            MaskModel(Owned::Context(Network::random(context::train::shape(), 1)))
-        });
+        static GENERAL: LazyLock<MaskModel> =
+            LazyLock::new(|| MaskModel(Owned::Context(Network::random(context::train::shape(), 1))));
         &GENERAL
     }
 

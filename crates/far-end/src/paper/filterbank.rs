@@ -119,9 +119,10 @@ impl Envelopes {
         }
         // The low-pass is a triangle, whose double zero at 4 kHz covers all that would fold under 400 Hz.
         let (present, next) = ((3 - self.phase) as f32 / 9.0, self.phase as f32 / 9.0);
+        let [now, later] = &mut self.sums;
         for lane in 0..LANES {
-            self.sums[0][lane] += present * values[lane].abs();
-            self.sums[1][lane] += next * values[lane].abs();
+            now[lane] += present * values[lane].abs();
+            later[lane] += next * values[lane].abs();
         }
         self.phase = (self.phase + 1) % 3;
         if self.phase == 0 {

@@ -5,12 +5,16 @@ mod batch;
 mod completions;
 mod console;
 mod corpus;
+mod engines;
 mod enhance;
 mod files;
 mod kaldi;
+mod loopback;
 mod mask;
 mod options;
 mod outcome;
+mod say;
+mod score;
 mod streams;
 
 use std::process::ExitCode;
@@ -32,8 +36,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Say(say::Arguments),
     Batch(batch::Arguments),
     Align(align::Arguments),
+    Score(score::Arguments),
+    Loopback(Box<loopback::Arguments>),
     Mask(mask::Arguments),
     Kaldi(kaldi::Arguments),
     Completions(completions::Arguments),
@@ -42,8 +49,11 @@ enum Command {
 fn run(cli: Cli) -> anyhow::Result<()> {
     match cli.command {
         None => enhance::run(&cli.enhance),
+        Some(Command::Say(arguments)) => say::run(&arguments),
         Some(Command::Batch(arguments)) => batch::run(&arguments),
         Some(Command::Align(arguments)) => align::run(&arguments),
+        Some(Command::Score(arguments)) => score::run(&arguments),
+        Some(Command::Loopback(arguments)) => loopback::run(&arguments),
         Some(Command::Mask(arguments)) => mask::run(&arguments),
         Some(Command::Kaldi(arguments)) => kaldi::run(&arguments),
         Some(Command::Completions(arguments)) => completions::run(&arguments),

@@ -65,7 +65,7 @@ pub struct Shaping {
     budget: Budget,
     /// The hall's reverberation time, such as 1.8s, or a file with its impulse response
     #[arg(long, value_name = "TIME|FILE", allow_hyphen_values = true, help_heading = "Channel")]
-    room: Option<PathBuf>,
+    pub room: Option<PathBuf>,
     /// What the loudspeaker or line passes, in Hz, such as 300-3400
     #[arg(long, value_name = "LOW-HIGH", value_parser = parse_band, help_heading = "Channel")]
     band: Option<Passband>,

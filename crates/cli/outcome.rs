@@ -23,10 +23,15 @@ pub struct Telling {
     plot: Option<PathBuf>,
     /// Leave out the status line; warnings and errors still show
     #[arg(short, long, help_heading = "Output")]
-    quiet: bool,
+    pub quiet: bool,
 }
 
 impl Telling {
+    /// Whether a report or a plot is asked for, which takes all of a message at once.
+    pub fn needs_whole_message(&self) -> bool {
+        self.report.is_some() || self.plot.is_some()
+    }
+
     /// Refuses a report or plot that would replace one of the command's `other` files.
     pub fn check<'a>(&'a self, others: impl IntoIterator<Item = &'a Path>) -> anyhow::Result<()> {
         let own = || self.report.iter().chain(&self.plot).map(PathBuf::as_path);
@@ -46,14 +51,7 @@ impl Telling {
         output: &Output,
         encoding: Encoding,
     ) -> anyhow::Result<()> {
-        let Prepared { enhancer, noise, settings, noise_name, .. } = prepared;
-        let enhanced =
-            enhancer.enhance(speech, transcript, noise, settings).map_err(|error| match error {
-                EnhanceError::SilentNoise(_) => {
-                    anyhow::Error::new(error).context(format!("cannot use {noise_name}"))
-                }
-                other => other.into(),
-            })?;
+        let enhanced = enhance(prepared, speech, transcript)?;
         let mut files = Vec::new();
         let mut stage = |path: &Path, bytes: &[u8]| {
             files.push(AtomicFile::create(path)?);
@@ -75,6 +73,21 @@ impl Telling {
     }
 }
 
+/// Enhances one message. An error about the noise names its file.
+pub fn enhance(prepared: &Prepared, speech: &Signal, transcript: Transcript) -> anyhow::Result<Enhanced> {
+    let Prepared { enhancer, noise, settings, noise_name, .. } = prepared;
+    enhancer.enhance(speech, transcript, noise, settings).map_err(|error| match error {
+        EnhanceError::SilentNoise(_) => anyhow::Error::new(error).context(format!("cannot use {noise_name}")),
+        other => other.into(),
+    })
+}
+
+/// The noise, and the SNR that the speech was prepared for.
+pub fn place(prepared: &Prepared, snr_db: f32) -> String {
+    let how_known = if prepared.settings.snr == Snr::Measured { "measured" } else { "assumed" };
+    format!("{} at {:.0} dB SNR ({how_known})", prepared.noise_name, snr_db.round() + 0.0)
+}
+
 /// A change of level, in which a rounded zero has no minus sign.
 fn signed(decibels: f32) -> String {
     format!("{:+.1}", (decibels * 10.0).round() / 10.0 + 0.0)
@@ -88,8 +101,7 @@ fn summary(prepared: &Prepared, speech: &Signal, Enhanced { report, .. }: &Enhan
             what += &format!(", {}", console::counted(count, name));
         }
     }
-    let how_known = if prepared.settings.snr == Snr::Measured { "measured" } else { "assumed" };
-    let place = format!("{} at {:.0} dB SNR ({how_known})", prepared.noise_name, report.snr_db.round() + 0.0);
+    let place = place(prepared, report.snr_db);
     if report.depth == 0.0 {
         return format!("passed {what} unchanged, for {place}");
     }

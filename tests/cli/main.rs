@@ -6,5 +6,9 @@ mod bad_input;
 mod batch;
 mod enhance;
 mod kaldi;
+mod loopback;
 mod properties;
+#[cfg(unix)]
+mod say;
+mod score;
 mod support;

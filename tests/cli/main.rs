@@ -12,3 +12,4 @@ mod properties;
 mod say;
 mod score;
 mod support;
+mod tones;

@@ -2,6 +2,7 @@
 //! for each frame.
 
 mod deltas;
+mod lanes;
 mod limiter;
 mod mel;
 mod mfcc;

@@ -1,5 +1,7 @@
 //! Triangular bands that are evenly spaced on the mel scale.
 
+use crate::lanes::{LANES, dot};
+
 /// A frequency on the mel scale.
 pub fn hz_to_mel(hz: f32) -> f32 {
     1127.0 * (hz / 700.0).ln_1p()
@@ -14,7 +16,7 @@ pub fn mel_to_hz(mel: f32) -> f32 {
 #[derive(Clone, Debug)]
 pub struct MelBands {
     centres_hz: Vec<f32>,
-    /// Each band's first bin and weights.
+    /// Each band's first bin, and its weights with zeros to fill the last vector.
     triangles: Vec<(usize, Vec<f32>)>,
     /// For each bin, the band whose centre lies below it, and how far it is towards the next.
     places: Vec<(usize, f32)>,
@@ -31,7 +33,9 @@ impl MelBands {
             let centre = band as f32;
             let first = positions.partition_point(|&at| at <= centre - 1.0);
             let weights = positions[first..].iter().map(|at| 1.0 - (at - centre).abs());
-            (first, weights.take_while(|&weight| weight > 0.0).collect())
+            let mut weights: Vec<f32> = weights.take_while(|&weight| weight > 0.0).collect();
+            weights.resize(weights.len().next_multiple_of(LANES), 0.0);
+            (first, weights)
         };
         let place = |&at: &f32| {
             let below = (at as usize).min(count.saturating_sub(2));
@@ -55,9 +59,10 @@ impl MelBands {
     }
 
     /// Sums the power in `bins` into `bands`.
+    #[inline(always)]
     pub fn gather(&self, bins: &[f32], bands: &mut [f32]) {
         for (band, (first, weights)) in bands.iter_mut().zip(&self.triangles) {
-            *band = weights.iter().zip(&bins[*first..]).map(|(weight, power)| weight * power).sum();
+            *band = dot(weights, &bins[*first..]);
         }
     }
 

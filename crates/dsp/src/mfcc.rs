@@ -1,14 +1,14 @@
 //! Mel band powers and cepstral coefficients, equal to Kaldi's without dither.
 
-use std::f32::consts::PI;
+use std::f64::consts::PI;
 
 use ndarray::{Array1, Array2, ArrayView2};
-use preenhance_kernels::{Packed, ln, map};
+use preenhance_kernels::{Packed, ln, map, vectorised};
 use serde::{Deserialize, Serialize};
 
+use crate::lanes::{dot, sum};
 use crate::mel::MelBands;
 use crate::spectrum::{FrameTransform, Window};
-use crate::weighting::energy;
 
 /// Kaldi keeps samples at the scale of 16-bit integers, which shifts the zeroth coefficient.
 const KALDI_POWER: f32 = 32768.0 * 32768.0;
@@ -130,14 +130,15 @@ impl Mfcc {
             }
         }
         let cosines = Array2::from_shape_fn((bands, cepstra), |(band, index)| {
-            let (order, count) = (index as f32, bands as f32);
+            let (order, count) = (index as f64, bands as f64);
+            let lifter = f64::from(lifter);
             let lift = if lifter > 0.0 { 1.0 + 0.5 * lifter * (PI * order / lifter).sin() } else { 1.0 };
             let scale = match index {
                 0 if settings.use_energy => 0.0,
                 0 => 1.0,
                 _ => 2.0,
             };
-            lift * (scale / count).sqrt() * (PI * order * (band as f32 + 0.5) / count).cos()
+            (lift * (scale / count).sqrt() * (PI * order * (band as f64 + 0.5) / count).cos()) as f32
         });
         Ok(Self {
             window: settings.window.symmetric(length),
@@ -170,6 +171,14 @@ impl Mfcc {
 
     /// The first half of [`Mfcc::compute`].
     pub fn powers(&self, samples: &[f32]) -> BandPowers {
+        vectorised(
+            #[inline(always)]
+            || self.powers_inline(samples),
+        )
+    }
+
+    #[inline(always)]
+    fn powers_inline(&self, samples: &[f32]) -> BandPowers {
         let MfccSettings { length, hop, bands, preemphasis, remove_offset, .. } = self.settings;
         let frames = self.settings.frames(samples.len());
         let mut result = BandPowers { bands: Array2::zeros((frames, bands)), energy: Array1::zeros(frames) };
@@ -177,9 +186,9 @@ impl Mfcc {
         let (mut frame, mut bins) = (vec![0.0; length], vec![0.0; length.next_power_of_two() / 2 + 1]);
         for (index, mut row) in result.bands.outer_iter_mut().enumerate() {
             let raw = &samples[index * hop..][..length];
-            let offset = if remove_offset { ndarray::aview1(raw).sum() / length as f32 } else { 0.0 };
+            let offset = if remove_offset { sum(raw) / length as f32 } else { 0.0 };
             frame.iter_mut().zip(raw).for_each(|(x, raw)| *x = raw - offset);
-            result.energy[index] = energy(&frame) as f32;
+            result.energy[index] = dot(&frame, &frame);
             if preemphasis > 0.0 {
                 frame[0] *= 1.0 - preemphasis;
                 frame[1..].iter_mut().zip(raw).for_each(|(x, before)| *x -= preemphasis * (before - offset));

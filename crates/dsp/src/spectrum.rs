@@ -79,6 +79,7 @@ impl FrameTransform {
 
     /// The spectrum of `frame` times `window`, padded with zeros. Change it in place before
     /// [`FrameTransform::inverse`] to filter the frame.
+    #[inline(always)]
     pub fn forward(&mut self, frame: &[f32], window: &[f32]) -> &mut [Complex32] {
         for ((sample, x), weight) in self.samples.iter_mut().zip(frame).zip(window) {
             *sample = x * weight;

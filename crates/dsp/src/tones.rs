@@ -78,6 +78,7 @@ fn certain_notes(frames: &[Frame]) -> Vec<Range<usize>> {
     let mut notes = held(frames, 2, 0.03, |frame| frame.lacks_voice() && frame.pitch > 330.0);
     notes.extend(held(frames, 3, 0.12, |frame| frame.lacks_voice() && frame.pitch > 3.0 * HIGHEST_VOICE));
     notes.extend(held(frames, 6, 0.12, |frame| frame.lacks_voice() && frame.pitch > HIGHEST_VOICE));
+    notes.extend(runs(frames, 2, |frame| frame.is_pair));
     // In the range of voices only length tells: no vowel stands still for a quarter of a second.
     notes.extend(held(frames, 13, 0.04, |_| true));
 
@@ -92,7 +93,7 @@ fn certain_notes(frames: &[Frame]) -> Vec<Range<usize>> {
 
     // An echo or chorus scrambles the phase of a note whose pitch stays put. In a voice both move or neither.
     let is_scrambled = |frame: &Frame| frame.pitch > 330.0 && frame.bass < 0.1 && frame.unsteadiness > 0.4;
-    notes.extend(runs(frames, 18, is_scrambled).into_iter().filter(|note| {
+    notes.extend(runs(frames, 17, is_scrambled).into_iter().filter(|note| {
         let pitches = || frames[note.clone()].iter().map(|frame| frame.pitch);
         let lowest = pitches().fold(f32::MAX, f32::min);
         pitches().filter(|pitch| pitch % lowest == 0.0).count() * 10 >= note.len() * 9

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use realfft::num_complex::Complex32;
 
+use crate::lanes::sum;
 use crate::spectrum::{FrameTransform, Window};
 
 /// Bins are this far apart in Hz at every rate, so that a frame lasts 32 ms.
@@ -35,6 +36,8 @@ pub(super) struct Frame {
     pub novelty: f32,
     /// Whether it has as many low partials as a voice whose fundamental was filtered away.
     pub is_crowded: bool,
+    /// Whether it is two strong partials above the range of voices and nothing else, as a telephone key is.
+    pub is_pair: bool,
 }
 
 impl Frame {
@@ -46,6 +49,7 @@ impl Frame {
         unsteadiness: 1.0,
         novelty: 1.0,
         is_crowded: true,
+        is_pair: false,
     };
 
     pub fn lacks_voice(&self) -> bool {
@@ -154,9 +158,7 @@ impl<'a> Analyser<'a> {
 /// The measures that need no other frame.
 #[inline(always)]
 fn outline(powers: &[f32], power: f32) -> Frame {
-    // The bits of positive floats have their order, and integer maxima vectorise.
-    let strongest = powers.iter().map(|power| power.to_bits()).max();
-    let peak = powers.iter().position(|power| Some(power.to_bits()) == strongest).unwrap_or(0);
+    let peak = strongest(powers);
     let bins = |from: usize, to: usize| powers.get(from..to.min(powers.len())).map_or(0.0, sum);
     let (lower, upper) = (peak.saturating_sub(SMEAR), peak + SMEAR + 1);
     // A square wave, the harshest alarm, has four fifths of its power in its fundamental.
@@ -169,15 +171,26 @@ fn outline(powers: &[f32], power: f32) -> Frame {
         is_crowded: bass > 0.02 || powers.windows(3).take(FORMANT_BINS).filter(is_partial).count() > 4,
         pitch: peak as f32 * BIN_WIDTH,
         bass,
+        is_pair: bass < 0.001 && is_pair(powers, power, peak),
         impurity: if dominant { beside / power } else { 1.0 },
         ..Frame::SILENT
     }
 }
 
-/// A sum in eight lanes, which the compiler turns into vector instructions.
 #[inline(always)]
-fn sum(values: &[f32]) -> f32 {
-    let (chunks, rest) = values.as_chunks::<8>();
-    let lanes = chunks.iter().fold([0.0; 8], |lanes, chunk| std::array::from_fn(|at| lanes[at] + chunk[at]));
-    lanes.iter().chain(rest).sum()
+fn strongest(powers: &[f32]) -> usize {
+    // The bits of positive floats have their order, and integer maxima vectorise.
+    let most = powers.iter().map(|power| power.to_bits()).max();
+    powers.iter().position(|power| Some(power.to_bits()) == most).unwrap_or(0)
+}
+
+fn is_pair(powers: &[f32], power: f32, peak: usize) -> bool {
+    let lobe = |bin: usize| bin.saturating_sub(3)..powers.len().min(bin + 4);
+    let mut rest = powers.to_vec();
+    rest[lobe(peak)].fill(0.0);
+    let (other, without_peak) = (strongest(&rest), sum(&rest));
+    rest[lobe(other)].fill(0.0);
+    peak.min(other) as f32 * BIN_WIDTH > super::HIGHEST_VOICE
+        && without_peak > 0.1 * power
+        && sum(&rest) < 0.002 * power
 }

@@ -58,6 +58,7 @@ fn tones() -> Vec<(&'static str, Vec<f32>)> {
         ("hum of a horn", sound(0.5, |time| sine(220.0, time))),
         ("key 1", sound(0.1, |time| sine(697.0, time) + sine(1209.0, time))),
         ("key *", sound(0.1, |time| sine(941.0, time) + sine(1209.0, time))),
+        ("quick key", sound(0.06, |time| sine(852.0, time) + 1.3 * sine(1477.0, time))),
         ("ringing", sound(1.0, |time| sine(440.0, time) + sine(480.0, time))),
         ("dialling", sound(1.0, |time| sine(350.0, time) + sine(440.0, time))),
         ("ding dong", chime(&[659.0, 523.0], 0.5, 0.5, &bar)),

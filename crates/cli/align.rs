@@ -76,13 +76,15 @@ struct Line<'a> {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+    // A manifest in a pipe can be read only once.
+    let is_audio = |path: &Path| path.is_file() && Reader::open(path).is_ok();
     let (input, output) = (file_of(arguments.input.as_deref()), file_of(arguments.output.as_deref()));
     match (arguments.text.read()?, input) {
         (Some(_), Some(folder)) if folder.is_dir() => {
             Err(usage("a corpus has its own texts: leave out --text"))
         }
         (Some(text), _) => align_one(arguments, input, output, &text),
-        (None, Some(corpus)) if arguments.raw.is_none() && Reader::open(corpus).is_err() => {
+        (None, Some(corpus)) if arguments.raw.is_none() && !is_audio(corpus) => {
             align_corpus(arguments, corpus, output)
         }
         (None, _) => Err(usage("give the recording's text with --text or --text-file")),

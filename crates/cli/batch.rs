@@ -5,7 +5,7 @@ mod lists;
 
 use std::path::{Path, PathBuf};
 
-use preenhance::{Report, Settings, Transcript};
+use preenhance::{Report, Settings, Signal, Transcript};
 use preenhance_audio::{Container, Corpus, Utterance, encode};
 use preenhance_store::{AtomicFile, read_bytes, write_atomically};
 use serde::Serialize;
@@ -15,7 +15,7 @@ use crate::console::{self, counted, usage};
 use crate::corpus::{Sharing, mirror};
 use crate::files::{identity, make_parent, refuse_to_replace};
 use crate::options::{Options, Prepared};
-use crate::outcome::plot;
+use crate::outcome::{enhance, plot};
 
 /// Enhance a whole corpus, on all cores
 #[derive(clap::Args)]
@@ -74,6 +74,8 @@ struct Run<'a> {
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let Arguments { folder, sharing, options, .. } = arguments;
     let prepared = options.prepare()?;
+    // A trial on no speech finds once what would fail for every recording, such as a silent noise.
+    enhance(&prepared, &Signal::mono(16_000, Vec::new())?, Transcript::None)?;
     let corpus = sharing.open(&arguments.corpus, Journal::is_in(folder).then(|| folder.clone()))?;
     protect_sources(arguments, &corpus)?;
     let mut stamp = Stamp::new().text(&format!("{:?} {:?}", prepared.settings, options.encoding));

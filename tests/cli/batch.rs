@@ -76,6 +76,17 @@ fn a_bad_file_is_listed_and_stops_no_other() {
 }
 
 #[test]
+fn a_bad_noise_fails_once_and_before_any_output() {
+    let sandbox = with_corpus();
+    sandbox.write_audio("silent.wav", &Signal::mono(16_000, vec![0.0; 9000]).unwrap(), Encoding::Pcm16);
+    assert_eq!(
+        sandbox.run("batch in out --noise silent.wav").ends(1, "silent.wav").stderr.lines().count(),
+        1
+    );
+    assert!(!sandbox.path("out").exists());
+}
+
+#[test]
 fn shards_cover_the_corpus_once() {
     let sandbox = with_corpus();
     for (shard, count) in [(1, 0), (2, 1), (3, 1), (4, 1)] {

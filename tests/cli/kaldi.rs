@@ -7,7 +7,7 @@ use preenhance::aligner::AcousticModel;
 use preenhance::audio::{self, Encoding};
 use preenhance::kaldi::{ArkReader, Commands, GmmModel, Script, SymbolTable, Value};
 
-use crate::support::{Sandbox, shared, speech};
+use crate::support::{Sandbox, samples, shared, speech};
 
 const YES_NO: &str = "formats/kaldi-yesno-mono";
 
@@ -109,6 +109,13 @@ fn an_imported_model_aligns_shared_data_as_kaldi_did() {
             same += usize::from(theirs == Some(phone.map_or("SIL", |phone| &phone.phone)));
         }
         frames += ids.len();
+
+        // Synthesisers pad their speech with zeros, which the model has never heard.
+        let padded = [vec![0.0; 16_000], samples(audio::read(&file).unwrap()), vec![0.0; 16_000]].concat();
+        sandbox.write_audio("padded.wav", &audio::Signal::mono(8000, padded).unwrap(), Encoding::Pcm16);
+        let line = line.replace(&file.display().to_string(), "padded.wav");
+        let later = Alignment::parse(sandbox.run(&format!("align {line}")).succeeds().text()).unwrap();
+        assert!((0..8).all(|at| (later.words[at].start - ours.words[at].start - 2.0).abs() < 0.03), "{key}");
     }
     println!("{same} of {frames} frames have Kaldi's phone");
     assert!(frames > 1000 && 100 * same >= 95 * frames);

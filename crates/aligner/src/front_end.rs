@@ -13,7 +13,7 @@ const PAUSE: f32 = 0.01;
 pub enum Mean {
     /// None: the cepstra stay as they are.
     None,
-    /// That of all frames, as Kaldi does it.
+    /// That of all frames, as Kaldi does it, but for digital silence.
     All,
     /// That of the louder frames, so that the length of the pauses does not matter.
     Speech,
@@ -97,15 +97,38 @@ impl FrontEnd {
     /// An utterance's cepstra, and the mean that is to be taken off them.
     pub fn cepstra_and_mean(&self, powers: &BandPowers) -> (Array2<f32>, Array1<f32>) {
         let (band_floor, energy_floor) = self.floors(powers);
-        let cepstra = self
+        let mut cepstra = self
             .mfcc
             .cepstra(BandPowers { bands: &powers.bands + band_floor, energy: &powers.energy + energy_floor });
+        let sounding = || {
+            (0..powers.energy.len())
+                .filter(|&frame| powers.energy[frame] > DIGITAL_SILENCE)
+                .collect::<Vec<_>>()
+        };
+        if self.settings.floor == 0.0 {
+            fill_digital_silence(&mut cepstra, sounding(), powers.energy.view());
+        }
         let mean = match self.settings.mean {
             Mean::None => None,
-            Mean::All => cepstra.mean_axis(Axis(0)),
+            Mean::All => cepstra.select(Axis(0), &sounding()).mean_axis(Axis(0)),
             Mean::Speech => cepstra.select(Axis(0), &loud_frames(powers.energy.view())).mean_axis(Axis(0)),
         };
         let mean = mean.unwrap_or_else(|| Array1::zeros(cepstra.ncols()));
         (cepstra, mean)
+    }
+}
+
+/// A frame with less energy than this has a few steps of 16-bit audio at most.
+const DIGITAL_SILENCE: f32 = 1e-8;
+
+/// Makes the frames that are not `sounding` like the quietest tenth of those that are. A model without a
+/// floor has heard only recordings, and takes the zeros of synthetic speech for no pause.
+fn fill_digital_silence(cepstra: &mut Array2<f32>, mut sounding: Vec<usize>, energy: ArrayView1<f32>) {
+    sounding.sort_by(|&a, &b| energy[a].total_cmp(&energy[b]));
+    sounding.truncate(sounding.len().div_ceil(10));
+    let Some(background) = cepstra.select(Axis(0), &sounding).mean_axis(Axis(0)) else { return };
+    for (mut row, _) in cepstra.outer_iter_mut().zip(energy).filter(|(_, energy)| **energy <= DIGITAL_SILENCE)
+    {
+        row.assign(&background);
     }
 }

@@ -11,3 +11,6 @@ pub static BABBLE: &[u8] = include_bytes!("../babble.wav");
 
 /// Steady noise with the babble's long-term spectrum, as a WAV file.
 pub static SPEECH_SHAPED: &[u8] = include_bytes!("../speech-shaped.wav");
+
+/// The far end's general mask.
+pub static MASK: &[u8] = include_bytes!("../mask.safetensors");

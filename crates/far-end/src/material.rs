@@ -12,6 +12,8 @@ pub(crate) const TO_TRAIN: (f64, f64) = (10.0, 1.5);
 pub(crate) const TO_SCORE: (f64, f64) = (0.5, 0.5);
 /// Shorter recordings than this many seconds are left out.
 const SHORTEST: f64 = 0.1;
+/// Speech of more seconds than this is cut into equal parts, which count as sentences.
+const LONGEST_SENTENCE: usize = 40;
 
 /// Mono recordings of unit power at one rate, and the SNRs to mix them at. No list is empty.
 pub(crate) struct Material {
@@ -30,11 +32,13 @@ impl Material {
     ) -> Result<Self, MaskError> {
         within("the number of SNRs", snrs.len() as f64, 1.0, 16.0)?;
         snrs.iter().try_for_each(|&snr| within("an SNR in dB", snr.into(), -40.0, 60.0))?;
-        Ok(Self {
-            noises: prepare("noise", noises, rate, needed.1)?,
-            speech: prepare("speech", speech, rate, needed.0)?,
-            snrs: snrs.to_vec(),
-        })
+        let noises = prepare("noise", noises, rate, needed.1)?;
+        let cut = |samples: Vec<f32>| {
+            let length = samples.len().div_ceil(samples.len().div_ceil(LONGEST_SENTENCE * rate as usize));
+            samples.chunks(length).map(<[f32]>::to_vec).collect::<Vec<_>>()
+        };
+        let speech = prepare("speech", speech, rate, needed.0)?.into_iter().flat_map(cut).collect();
+        Ok(Self { speech, noises, snrs: snrs.to_vec() })
     }
 
     /// The lowest and the highest SNR.

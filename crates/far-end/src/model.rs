@@ -94,10 +94,12 @@ pub(crate) enum Parameters<'a> {
 pub struct MaskModel(Owned);
 
 impl MaskModel {
-    /// The general context model, as yet untrained, which knows no particular talker or place.
+    /// The embedded context model, which knows no particular talker or place.
     pub fn general() -> &'static Self {
-        static GENERAL: LazyLock<MaskModel> =
-            LazyLock::new(|| MaskModel(Owned::Context(Network::random(context::train::shape(), 1))));
+        static GENERAL: LazyLock<MaskModel> = LazyLock::new(|| {
+            MaskModel::from_bytes(preenhance_acoustic_models::MASK)
+                .expect("the tests open the embedded model")
+        });
         &GENERAL
     }
 

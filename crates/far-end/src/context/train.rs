@@ -20,7 +20,7 @@ const CROWDS: [usize; 8] = [6, 8, 12, 16, 20, 24, 32, 48];
 const MADE_NOISE_SAMPLES: usize = 240 * RATE as usize;
 
 /// Two frames of look-ahead, and about a second of the past.
-pub(crate) fn shape() -> Shape {
+fn shape() -> Shape {
     let past = |dilation| Taps { behind: 2, ahead: 0, dilation };
     Shape {
         inputs: FEATURES,

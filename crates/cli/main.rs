@@ -15,6 +15,7 @@ mod options;
 mod outcome;
 mod say;
 mod score;
+mod serve;
 mod streams;
 
 use std::process::ExitCode;
@@ -42,6 +43,7 @@ enum Command {
     Score(score::Arguments),
     Loopback(Box<loopback::Arguments>),
     Mask(mask::Arguments),
+    Serve(serve::Arguments),
     Kaldi(kaldi::Arguments),
     Completions(completions::Arguments),
 }
@@ -55,6 +57,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Score(arguments)) => score::run(&arguments),
         Some(Command::Loopback(arguments)) => loopback::run(&arguments),
         Some(Command::Mask(arguments)) => mask::run(&arguments),
+        Some(Command::Serve(arguments)) => serve::run(arguments),
         Some(Command::Kaldi(arguments)) => kaldi::run(&arguments),
         Some(Command::Completions(arguments)) => completions::run(&arguments),
     }

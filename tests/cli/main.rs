@@ -11,5 +11,7 @@ mod properties;
 #[cfg(unix)]
 mod say;
 mod score;
+#[cfg(unix)]
+mod serve;
 mod support;
 mod tones;

@@ -15,6 +15,7 @@ pub use echo::Announcement;
 use preenhance_audio::{Signal, resample};
 use preenhance_metrics::{MAX_DELAY_SECONDS, without_delay};
 use preenhance_near_end::{Passband, Room};
+use tracing::debug;
 
 use crate::bands::Spectrum;
 
@@ -95,6 +96,8 @@ pub struct Hearing {
     /// Everything that was heard lately. It ends at `position`.
     history: Vec<f32>,
     position: i64,
+    /// Where sound came in again after the last gap.
+    resumed: i64,
     /// Only what was noise.
     blocks: VecDeque<Block>,
     handed_out: VecDeque<Expected>,
@@ -124,6 +127,7 @@ impl Hearing {
         let gap = self.arrived.map_or(Duration::ZERO, |last| first.saturating_duration_since(last));
         if gap > GAP {
             self.position += samples_in(gap.as_secs_f64()) / BLOCK * BLOCK;
+            self.resumed = self.position;
             self.pending.clear();
             self.history.clear();
         }
@@ -196,12 +200,13 @@ impl Hearing {
     /// Once the opening has been heard: which announcement it was, and how loud.
     fn measure(&mut self) {
         let is_heard = |one: &Sighting| one.start + one.announcement.opening_length() <= self.position;
-        if self.measured || !self.sightings.iter().all(is_heard) {
+        if self.measured || self.sightings.is_empty() || !self.sightings.iter().all(is_heard) {
             return;
         }
         self.measured = true;
         let fit = |one: &Sighting| one.announcement.fit(&self.heard_since(one.start), self.passband);
         let fits: Vec<_> = self.sightings.iter().map(fit).collect();
+        debug!(?fits, "heard an announcement");
         let best = fits.iter().map(|fit| fit.explained).fold(LEAST_EXPLAINED, f64::max);
         // Renderings of one text fit alike, and the newest is the likeliest to have been played.
         let Some(chosen) = fits.iter().rfind(|fit| fit.explained >= (0.95 * best).max(LEAST_EXPLAINED))
@@ -261,7 +266,9 @@ impl Hearing {
         let mut chosen = self.trusted();
         let newest = chosen.first()?.start;
         let recent = chosen.partition_point(|block| block.start + WINDOW_BLOCKS as i64 * BLOCK > newest);
-        if recent >= LEAST_BLOCKS {
+        if recent >= LEAST_BLOCKS
+            || newest >= self.resumed && chosen.get(recent).is_some_and(|old| old.start < self.resumed)
+        {
             chosen.truncate(recent);
         }
         let mut powers: Vec<f32> = chosen.iter().map(|block| block.spectrum.weighted).collect();

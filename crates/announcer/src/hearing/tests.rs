@@ -97,3 +97,14 @@ fn only_the_last_seconds_are_kept() {
     hearing.hear(&hiss(30.0, 0.01, &mut fastrand::Rng::with_seed(5)), Instant::now());
     assert!(hearing.history.len() <= 8 * RATE as usize && hearing.blocks.len() <= KEPT_BLOCKS);
 }
+
+#[test]
+fn a_short_recording_after_a_gap_stands_alone() {
+    let (mut random, start) = (fastrand::Rng::with_seed(6), Instant::now());
+    let mut hearing = Hearing::new(None, None);
+    hearing.hear(&hiss(3.0, 0.001, &mut random), start);
+    let (loud, later) = (hiss(0.5, 0.1, &mut random), start + Duration::from_secs(5));
+    hearing.begin(RATE, later);
+    hearing.hear(&loud, later);
+    assert!((hearing.noise().unwrap().spectrum.dba() - dba(&loud)).abs() < 0.5);
+}

@@ -180,6 +180,6 @@ fn likelihoods_of_shared_data_agree_with_kaldi_programs() {
             greatest_difference(Value::FloatMatrix(model.log_likelihoods(features.view())), theirs.clone())
         });
         println!("{name}: {from_theirs} on Kaldi's features, {from_audio} from the audio");
-        assert!(from_theirs < 0.001 && from_audio < 0.002);
+        assert!(from_theirs < 0.001 && from_audio < 0.001);
     }
 }

@@ -35,7 +35,10 @@ pub fn find_tones(samples: &[f32], rate: u32) -> Vec<Range<usize>> {
     );
     let floor = AUDIBLE * loudest(&frames);
     let mut notes = certain_notes(&frames);
-    notes.retain(|note| loudest(&frames[note.clone()]) > floor);
+    // A faint hum may end in the onset of a word, so one loud frame is not enough.
+    notes.retain(|note| {
+        frames[note.clone()].iter().filter(|frame| frame.power > floor).count() >= note.len().min(4)
+    });
     if notes.is_empty() {
         return Vec::new();
     }

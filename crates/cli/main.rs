@@ -17,6 +17,7 @@ mod say;
 mod score;
 mod serve;
 mod streams;
+mod train;
 
 use std::process::ExitCode;
 
@@ -44,6 +45,7 @@ enum Command {
     Loopback(Box<loopback::Arguments>),
     Mask(mask::Arguments),
     Serve(serve::Arguments),
+    Train(train::Arguments),
     Kaldi(kaldi::Arguments),
     Completions(completions::Arguments),
 }
@@ -58,6 +60,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Loopback(arguments)) => loopback::run(&arguments),
         Some(Command::Mask(arguments)) => mask::run(&arguments),
         Some(Command::Serve(arguments)) => serve::run(arguments),
+        Some(Command::Train(arguments)) => train::run(&arguments),
         Some(Command::Kaldi(arguments)) => kaldi::run(&arguments),
         Some(Command::Completions(arguments)) => completions::run(&arguments),
     }

@@ -6,6 +6,10 @@ use serde::{Deserialize, Serialize};
 
 /// Frames with less than this share of the mean energy count as pauses: 20 dB under it.
 const PAUSE: f32 = 0.01;
+/// Nor does a frame count as speech unless it has this many times the energy of the quietest tenth.
+const OVER_BACKGROUND: f32 = 4.0;
+/// Rumble lies under this frequency.
+const RUMBLE_HZ: f32 = 70.0;
 
 /// Which frames' mean is taken off an utterance's cepstra.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +31,8 @@ pub struct FeatureSettings {
     /// This share of the speech's mean power is added to every power, so that digital silence and bands
     /// that the recording lacks look like a quiet room.
     pub floor: f32,
+    /// Whether rumble is filtered out first. It would otherwise fill the energy of many a recording.
+    pub high_pass: bool,
     /// The cepstral mean normalisation.
     pub mean: Mean,
     /// Whether first and second deltas follow the cepstra.
@@ -39,7 +45,7 @@ impl Default for FeatureSettings {
         // Without pre-emphasis the band powers are those of the signal, as the near end needs them.
         let mfcc =
             MfccSettings { bands: 40, preemphasis: 0.0, window: Window::Hann, ..MfccSettings::kaldi(16_000) };
-        Self { mfcc, floor: 2e-5, mean: Mean::Speech, deltas: true }
+        Self { mfcc, floor: 2e-5, high_pass: true, mean: Mean::Speech, deltas: true }
     }
 }
 
@@ -52,7 +58,9 @@ pub struct FrontEnd {
 
 /// The frames that are not pauses.
 pub(crate) fn loud_frames(energy: ArrayView1<f32>) -> Vec<usize> {
-    let least = PAUSE * energy.mean().unwrap_or(0.0);
+    let Some(mean) = energy.mean() else { return Vec::new() };
+    let background = *energy.to_vec().select_nth_unstable_by(energy.len() / 10, f32::total_cmp).1;
+    let least = (OVER_BACKGROUND * background).max(PAUSE * mean).min(mean);
     (0..energy.len()).filter(|&frame| energy[frame] >= least).collect()
 }
 
@@ -70,7 +78,7 @@ impl FrontEnd {
         &self.settings
     }
 
-    /// The first stage, which gives band powers.
+    /// The frames, bands and cepstra.
     pub fn mfcc(&self) -> &Mfcc {
         &self.mfcc
     }
@@ -78,6 +86,24 @@ impl FrontEnd {
     /// The number of features.
     pub fn dimension(&self) -> usize {
         self.settings.mfcc.cepstra * if self.settings.deltas { 3 } else { 1 }
+    }
+
+    /// The band powers of samples at the model's rate.
+    pub fn powers(&self, samples: &[f32]) -> BandPowers {
+        if !self.settings.high_pass {
+            return self.mfcc.powers(samples);
+        }
+        // A state-variable filter with Butterworth damping.
+        let step = std::f32::consts::TAU * RUMBLE_HZ / self.settings.mfcc.rate as f32;
+        let (mut low, mut band) = (f64::from(samples.first().copied().unwrap_or(0.0)), 0.0);
+        let filtered = samples.iter().map(|&x| {
+            // The tiny offset keeps the states out of the slow subnormal range in digital silence.
+            let high = f64::from(x) + 1e-30 - low - std::f64::consts::SQRT_2 * band;
+            low += f64::from(step) * band;
+            band += f64::from(step) * high;
+            if high.abs() < 1e-12 { 0.0 } else { high as f32 }
+        });
+        self.mfcc.powers(&filtered.collect::<Vec<f32>>())
     }
 
     /// The features of an utterance, from its band powers.

@@ -14,7 +14,10 @@ use crate::model::{AcousticModel, PhoneHmm, SILENCE};
 const PAUSE_COST: f32 = 3.0;
 const LATER_READING_COST: f32 = 2.0;
 const FILLER_ENTRY_COST: f32 = 60.0;
-const SKIP_COST: f32 = 50.0;
+const SKIP_COST: f32 = 70.0;
+/// The lenient beam is wide enough to skip some sentences.
+const LENIENT_BEAM: f32 = 4000.0;
+const STRICT_BEAM: f32 = 300.0;
 /// The most readings of a token, and pronunciations of a word. It keeps a node's arcs under 256.
 const MOST_CHOICES: usize = 20;
 
@@ -56,6 +59,8 @@ pub(crate) struct Graph {
     pub arcs: Vec<Arc>,
     /// The junction before the first token. The last node is the one after the last token.
     pub start: usize,
+    /// Paths that fall this far behind the best are dropped.
+    pub beam: f32,
 }
 
 struct Builder<'a> {
@@ -74,6 +79,7 @@ impl Graph {
             Builder { graph: Self::default(), model, hmms, silence: find(SILENCE).unwrap_or(0) };
         let mut junction = builder.gap(Vec::new(), lenient);
         builder.graph.start = junction as usize;
+        builder.graph.beam = if lenient { LENIENT_BEAM } else { STRICT_BEAM };
         for (index, token) in tokens.iter().enumerate() {
             let mut exits = builder.token(junction, index as u32, token);
             if lenient {

@@ -119,7 +119,7 @@ fn feature_settings(sources: &KaldiSources, dimension: usize) -> Result<FeatureS
             3 * mfcc.cepstra,
         ));
     }
-    Ok(FeatureSettings { deltas: dimension != mfcc.cepstra, mfcc, floor: 0.0, mean })
+    Ok(FeatureSettings { deltas: dimension != mfcc.cepstra, mfcc, floor: 0.0, high_pass: false, mean })
 }
 
 fn phones(

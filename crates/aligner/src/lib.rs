@@ -1,5 +1,6 @@
 //! Finds where each word and phone of a transcript lies in speech, with context-independent phone HMMs.
 
+mod adapt;
 mod align;
 mod alignment;
 mod formats;

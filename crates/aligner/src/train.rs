@@ -38,6 +38,9 @@ const ROUNDS: [(f32, f32); 16] = [
 ];
 /// A small corpus is used whole from the start.
 const FEWEST_UTTERANCES: usize = 300;
+/// Flat-start models put boundaries about 12 ms after a synthesiser's own. So this many last rounds learn
+/// from labels that are moved a frame earlier.
+const EARLY_ROUNDS: usize = 2;
 const EM_STEPS: usize = 3;
 /// Frames that a component needs, and the most that are worth giving it.
 const FRAMES_PER_COMPONENT: (usize, usize) = (40, 1500);
@@ -136,7 +139,9 @@ pub fn train<E: Send>(
         let used = ((share * examples.len() as f32) as usize).max(FEWEST_UTTERANCES).min(examples.len());
         let examples = &mut examples[..used];
         if round > 0 {
-            examples.par_iter_mut().for_each(|example| realign(&model, example));
+            examples
+                .par_iter_mut()
+                .for_each(|example| realign(&model, example, round + EARLY_ROUNDS >= ROUNDS.len()));
         }
         let components = (size * options.components as f32).ceil() as usize;
         let (mixtures, log_likelihood) = reestimate(model.mixtures(), examples, components, floor.view());
@@ -159,16 +164,20 @@ fn check_amount<E>(front_end: &FrontEnd, examples: &[Example]) -> Result<(), Tra
 fn flat_start(front_end: &FrontEnd, speech: &Signal, tokens: Vec<Token>, index: usize) -> Example {
     let rate = front_end.settings().mfcc.rate;
     let (mut samples, mut random) = (speech.mono_at(rate), fastrand::Rng::with_seed(index as u64));
-    if random.f32() < 0.2 {
-        let level = (12.0 * energy(&samples) / samples.len().max(1) as f64
-            * power_ratio(-20.0 - 20.0 * random.f64()))
-        .sqrt();
-        samples.iter_mut().for_each(|x| *x += level as f32 * (random.f32() - 0.5));
+    if random.f32() < 0.35 {
+        // From white to brown noise, 8 to 35 dB under the speech.
+        let (memory, mut last) = (0.98 * random.f32().sqrt(), 0.0);
+        let power = energy(&samples) / samples.len().max(1) as f64 * power_ratio(-8.0 - 27.0 * random.f64());
+        let level = (12.0 * power as f32 * (1.0 - memory * memory)).sqrt();
+        for x in &mut samples {
+            last = memory * last + level * (random.f32() - 0.5);
+            *x += last;
+        }
     }
     if random.f32() < 0.2 {
         samples = resample(&resample(&samples, rate, 8000), 8000, rate);
     }
-    let powers = front_end.mfcc().powers(&samples);
+    let powers = front_end.powers(&samples);
     let words = tokens.iter().filter_map(|token| token.readings.first()).flat_map(|reading| &reading.words);
     let phones: Vec<&Phone> = words.filter_map(|word| word.pronunciations.first()).flatten().collect();
     let (loud, mut labels) = (loud_frames(powers.energy.view()), Vec::new());
@@ -182,7 +191,7 @@ fn flat_start(front_end: &FrontEnd, speech: &Signal, tokens: Vec<Token>, index: 
     Example { features: front_end.features(&powers), tokens, labels }
 }
 
-fn realign(model: &AcousticModel, example: &mut Example) {
+fn realign(model: &AcousticModel, example: &mut Example, early: bool) {
     let graph = Graph::new(model, &example.tokens, false);
     let (path, complete) = best_path(model, &graph, example.features.view());
     let labels = path.iter().filter(|_| complete).map(|step| match graph.nodes[step.node as usize].kind {
@@ -190,6 +199,9 @@ fn realign(model: &AcousticModel, example: &mut Example) {
         _ => PAUSE as u8,
     });
     example.labels = labels.collect();
+    if early && complete {
+        example.labels.copy_within(1.., 0);
+    }
 }
 
 /// Left-to-right HMMs, whose states last as long as they do in `examples`.

@@ -7,15 +7,13 @@ use ndarray::{ArrayView2, Axis};
 use crate::graph::{Graph, Kind};
 use crate::model::AcousticModel;
 
-/// Paths that fall this far behind the best are dropped. It is wide enough to skip some sentences.
-const BEAM: f32 = 1500.0;
 /// The most nodes in the window, which bounds the time and memory for each frame.
 const WIDEST: usize = 6000;
 /// How much worse than the frame's best mixture the filler scores. The right phones mostly do better than
 /// this, and wrong ones worse.
 const FILLER_COST: f32 = 8.0;
 /// No frame costs a state more than this, so that one odd sound cannot outweigh a word.
-const WORST_FRAME: f32 = 25.0;
+const WORST_FRAME: f32 = 40.0;
 /// Frames that are scored at once.
 const BLOCK: usize = 480;
 const DEAD: f32 = f32::NEG_INFINITY;
@@ -26,6 +24,8 @@ pub(crate) struct Step {
     pub node: u32,
     /// Whether the frame starts a phone.
     pub enters: bool,
+    /// How far the node's log-likelihood lies under that of the frame's best mixture.
+    pub misfit: f32,
 }
 
 struct Search<'a> {
@@ -37,8 +37,16 @@ struct Search<'a> {
     stale: [Range<usize>; 2],
     window: Range<usize>,
     best: (usize, f32),
-    /// For each frame, its window's first node and the arc that won at each node.
-    choices: Vec<(usize, Box<[u8]>)>,
+    frames: Vec<Frame>,
+}
+
+/// What the way back needs of one frame.
+struct Frame {
+    /// The window's first node, and the arc that won at each of its nodes.
+    first: usize,
+    choices: Box<[u8]>,
+    /// Each mixture's misfit, rounded.
+    misfits: Box<[u8]>,
 }
 
 impl Search<'_> {
@@ -70,7 +78,7 @@ impl Search<'_> {
             }
             choices.push(choice as u8);
             score += own;
-            if score > -BEAM {
+            if score > -self.graph.beam {
                 self.new[index] = score;
                 (lowest, highest) =
                     (lowest.min(node.reach.start as usize), highest.max(node.reach.end as usize));
@@ -83,19 +91,25 @@ impl Search<'_> {
         }
         self.stale[1] = first..index;
         self.window = lowest.max(self.best.0.saturating_sub(WIDEST / 2)).min(highest)..highest;
-        self.choices.push((first, choices.into()));
+        let misfits = scores.unwrap_or_default().iter().map(|score| (0.5 - score) as u8).collect();
+        self.frames.push(Frame { first, choices: choices.into(), misfits });
     }
 
     fn trace_back(&self, mut index: usize) -> Vec<Step> {
-        let mut path = Vec::with_capacity(self.choices.len());
-        for (first, choices) in self.choices[1..].iter().rev() {
+        let mut path = Vec::with_capacity(self.frames.len());
+        for Frame { first, choices, misfits } in self.frames[1..].iter().rev() {
             loop {
                 let node = &self.graph.nodes[index];
                 let from = self.graph.arcs_into(node)[usize::from(choices[index - first])].0 as usize;
                 let to = std::mem::replace(&mut index, from);
                 if node.kind != Kind::Junction {
-                    let enters = from != to && matches!(node.kind, Kind::State(_, place) if place.state == 0);
-                    path.push(Step { node: to as u32, enters });
+                    let (enters, misfit) = match node.kind {
+                        Kind::State(mixture, place) => {
+                            (from != to && place.state == 0, misfits[mixture as usize].into())
+                        }
+                        _ => (false, FILLER_COST),
+                    };
+                    path.push(Step { node: to as u32, enters, misfit });
                     break;
                 }
             }
@@ -118,7 +132,7 @@ pub(crate) fn best_path(
         stale: [0..0, 0..0],
         window: graph.start..graph.start + 1,
         best: (graph.start, 0.0),
-        choices: Vec::with_capacity(features.nrows() + 1),
+        frames: Vec::with_capacity(features.nrows() + 1),
     };
     search.advance(None);
     for block in features.axis_chunks_iter(Axis(0), BLOCK) {

@@ -125,6 +125,14 @@ impl DiagonalScorer {
         (shares, density)
     }
 
+    /// For each frame and dimension, the means over the components, by their shares of the frame, of the
+    /// mean divided by the variance, and of the inverse variance.
+    pub fn expected_precisions(&self, frames: ArrayView2<f32>) -> (Array2<f32>, Array2<f32>) {
+        let slopes = self.backward.product(self.shares(expand(frames).view()).0.view());
+        let width = frames.ncols();
+        (slopes.slice(s![.., ..width]).to_owned(), &slopes.slice(s![.., width..2 * width]) * -2.0)
+    }
+
     /// The sum of the log densities of `frames`, and its gradient.
     pub fn log_density(&self, frames: ArrayView2<f32>) -> (f64, Array2<f32>) {
         let (shares, density) = self.shares(expand(frames).view());

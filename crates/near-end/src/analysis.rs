@@ -4,17 +4,18 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use ndarray::{Array1, ArrayView1, Axis, s};
+use preenhance_aligner::FrontEnd;
 use preenhance_audio::{Signal, resample};
-use preenhance_dsp::{BandPowers, Mfcc, energy, find_tones};
+use preenhance_dsp::{BandPowers, energy, find_tones};
 
-use crate::bands::GRID;
+use crate::bands::{FRONT_END, GRID};
 
 /// A frame with less than this share of the mean power (30 dB under it) does not count toward the level.
 const INACTIVE: f32 = 1e-3;
 
 /// The mean of the channels' powers, so that channels in opposite phase do not cancel. It has a frame at least.
-pub(crate) fn powers(mfcc: &Mfcc, channels: &[Vec<f32>], rate: u32) -> BandPowers {
-    let settings = mfcc.settings();
+pub(crate) fn powers(front_end: &FrontEnd, channels: &[Vec<f32>], rate: u32) -> BandPowers {
+    let settings = &front_end.settings().mfcc;
     let each = channels.iter().map(|channel| {
         let mut samples = if rate == settings.rate {
             Cow::from(channel)
@@ -24,11 +25,11 @@ pub(crate) fn powers(mfcc: &Mfcc, channels: &[Vec<f32>], rate: u32) -> BandPower
         if samples.len() < settings.length {
             samples.to_mut().resize(settings.length, 0.0);
         }
-        mfcc.powers(&samples)
+        front_end.powers(&samples)
     });
     let sum =
         each.reduce(|sum, one| BandPowers { bands: sum.bands + one.bands, energy: sum.energy + one.energy });
-    let BandPowers { bands, energy } = sum.unwrap_or_else(|| mfcc.powers(&[]));
+    let BandPowers { bands, energy } = sum.unwrap_or_else(|| front_end.powers(&[]));
     BandPowers { bands: bands / channels.len() as f32, energy: energy / channels.len() as f32 }
 }
 
@@ -61,16 +62,16 @@ impl Analysis {
         }
         let seconds = |sample: usize| sample as f64 / f64::from(rate);
         let tones = tones.iter().map(|tone| seconds(tone.start)..seconds(tone.end)).collect();
-        let powers = powers(&GRID, &channels, rate);
+        let powers = powers(&FRONT_END, &channels, rate);
         Self { totals: powers.bands.sum_axis(Axis(1)), powers, tones, channels }
     }
 
     /// The powers as a model with its own front end sees them.
-    pub fn powers_for(&self, mfcc: &Mfcc) -> Cow<'_, BandPowers> {
-        if mfcc.settings() == GRID.settings() {
+    pub fn powers_for(&self, front_end: &FrontEnd) -> Cow<'_, BandPowers> {
+        if front_end.settings() == FRONT_END.settings() {
             Cow::Borrowed(&self.powers)
         } else {
-            Cow::Owned(powers(mfcc, &self.channels, GRID.settings().rate))
+            Cow::Owned(powers(front_end, &self.channels, GRID.settings().rate))
         }
     }
 

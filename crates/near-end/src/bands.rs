@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
-use preenhance_aligner::FeatureSettings;
+use preenhance_aligner::{FeatureSettings, FrontEnd};
 use preenhance_dsp::{Mfcc, MfccSettings};
 use preenhance_kernels::Packed;
 
@@ -14,8 +14,10 @@ pub(crate) const FRAME_SECONDS: f64 = 0.01;
 pub(crate) const DECIBELS_PER_UNIT: f32 = 10.0 / std::f32::consts::LN_10;
 
 /// The analysis, which is the embedded aligner's too, so that one pass serves both.
-pub(crate) static GRID: LazyLock<Mfcc> =
-    LazyLock::new(|| Mfcc::new(FeatureSettings::default().mfcc).expect("the default settings are in range"));
+pub(crate) static FRONT_END: LazyLock<FrontEnd> =
+    LazyLock::new(|| FrontEnd::new(FeatureSettings::default()).expect("the default settings are in range"));
+/// Its frames and bands.
+pub(crate) static GRID: LazyLock<&Mfcc> = LazyLock::new(|| FRONT_END.mfcc());
 
 /// The value of `function` at each band's centre frequency.
 pub(crate) fn per_band(function: impl Fn(f32) -> f32) -> Array1<f32> {

@@ -126,7 +126,7 @@ impl Enhancer {
     pub(crate) fn align_analysis(&self, analysis: &Analysis, text: &str) -> Result<Aligned, EnhanceError> {
         check("the text's length in bytes", text.len() as f64, 0.0, MAX_TEXT_BYTES as f64)?;
         let model = self.aligner()?;
-        Ok(model.align_powers(&analysis.powers_for(model.front_end().mfcc()), &self.lexicon.transcribe(text)))
+        Ok(model.align_powers(&analysis.powers_for(model.front_end()), &self.lexicon.transcribe(text)))
     }
 
     fn words(

@@ -4,10 +4,11 @@ use std::sync::LazyLock;
 
 use ndarray::{Array2, Axis, s};
 use preenhance_acoustic_models::{BABBLE, SPEECH_SHAPED};
+use preenhance_aligner::FrontEnd;
 use preenhance_audio::{Reader, Signal, resample};
-use preenhance_dsp::{BandPowers, Mfcc};
+use preenhance_dsp::BandPowers;
 
-use crate::bands::{GRID, mean_frame};
+use crate::bands::{FRONT_END, GRID, mean_frame};
 use crate::error::EnhanceError;
 
 /// A longer recording is represented by this many evenly spaced excerpts of this many seconds.
@@ -84,7 +85,7 @@ impl Noise {
         let channels = recording.channels().iter().map(excerpts).collect();
         let mut noise =
             Self { channels, highest_hz: 0.42 * recording.rate() as f32, bands: Array2::zeros((0, 0)) };
-        noise.bands = noise.powers(&GRID).bands;
+        noise.bands = noise.powers(&FRONT_END).bands;
         Ok(noise)
     }
 
@@ -98,10 +99,10 @@ impl Noise {
         &self.bands
     }
 
-    /// Its frames as `mfcc` sees them. Bands above the recording's range repeat the last one inside it.
-    pub(crate) fn powers(&self, mfcc: &Mfcc) -> BandPowers {
-        let mut powers = crate::analysis::powers(mfcc, &self.channels, GRID.settings().rate);
-        let known = mfcc.mel().centres_hz().partition_point(|&hz| hz < self.highest_hz).max(1);
+    /// Its frames as `front_end` sees them. Bands above the recording's range repeat the last one inside it.
+    pub(crate) fn powers(&self, front_end: &FrontEnd) -> BandPowers {
+        let mut powers = crate::analysis::powers(front_end, &self.channels, GRID.settings().rate);
+        let known = front_end.mfcc().mel().centres_hz().partition_point(|&hz| hz < self.highest_hz).max(1);
         if self.highest_hz < 0.42 * GRID.settings().rate as f32 {
             let (inside, mut above) = powers.bands.view_mut().split_at(Axis(1), known);
             above.assign(&inside.slice(s![.., -1..]));

@@ -83,8 +83,8 @@ impl<'a> Likelihood<'a> {
         Self {
             model,
             scorers: model.mixtures().iter().map(|_| OnceLock::new()).collect(),
-            speech: analysis.powers_for(mfcc),
-            noise: noise.powers(mfcc),
+            speech: analysis.powers_for(model.front_end()),
+            noise: noise.powers(model.front_end()),
             to_model: smoothing(mfcc.mel().centres_hz()),
             to_grid: smoothing(GRID.mel().centres_hz()),
         }

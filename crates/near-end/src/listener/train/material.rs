@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::TrainError;
 use crate::analysis::{Analysis, powers};
-use crate::bands::{BANDS, FRAME_SECONDS, GRID, frames_between, mean_frame};
+use crate::bands::{BANDS, FRAME_SECONDS, FRONT_END, GRID, frames_between, mean_frame};
 use crate::enhancer::Enhancer;
 use crate::error::EnhanceError;
 use crate::noise::ripple;
@@ -52,7 +52,7 @@ impl Material {
     ) -> Result<Self, TrainError<E>> {
         let (rate, mut speech, mut voices) = (GRID.settings().rate, Vec::new(), Vec::new());
         let recordings: Vec<_> =
-            noises.iter().map(|noise| powers(&GRID, noise.channels(), noise.rate()).bands).collect();
+            noises.iter().map(|noise| powers(&FRONT_END, noise.channels(), noise.rate()).bands).collect();
         if recordings.iter().any(|bands| bands.sum() == 0.0) {
             return Err(EnhanceError::EmptyNoise.into());
         }

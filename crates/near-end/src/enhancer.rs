@@ -208,11 +208,13 @@ impl Enhancer {
                 piece,
                 words: words_in(&words, &piece.seconds),
                 noise_scale,
+                depth,
+                ceiling,
                 band,
                 settings,
             };
             let Choice { log_gains, objective } = choose(&job);
-            (samples.render(&job, finish_gains(&job, log_gains, depth), depth, ceiling), objective)
+            (samples.render(&job, finish_gains(&job, log_gains)), objective)
         };
         // One sentence is not worth starting threads for.
         let (piece_gains, objectives): (Vec<_>, Vec<_>) = if pieces.len() > 1 {

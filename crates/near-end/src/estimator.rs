@@ -5,13 +5,13 @@
 
 use ndarray::{Array2, ArrayView2};
 
-use crate::room::Room;
+use crate::room::Tail;
 
 /// One guess at what lies between the loudspeaker and the listener.
 pub(crate) struct Channel {
     pub noise: Array2<f32>,
     /// The room, and the random ripple of its tail, whose mean is one.
-    pub room: Option<(Room, Array2<f32>)>,
+    pub room: Option<(Tail, Array2<f32>)>,
 }
 
 impl Channel {
@@ -23,7 +23,7 @@ impl Channel {
     /// What is heard, without the noise.
     pub fn reverberate(&self, spoken: ArrayView2<f32>) -> Array2<f32> {
         let Some((room, ripple)) = &self.room else { return spoken.to_owned() };
-        let mut heard = room.tail(spoken, false) * ripple;
+        let mut heard = room.of(spoken, false) * ripple;
         heard.scaled_add(room.direct, &spoken);
         heard
     }
@@ -31,7 +31,7 @@ impl Channel {
     /// Turns the gradient at the heard powers into the gradient at the spoken ones.
     pub fn back(&self, gradient: Array2<f32>) -> Array2<f32> {
         let Some((room, ripple)) = &self.room else { return gradient };
-        let mut spoken = room.tail((&gradient * ripple).view(), true);
+        let mut spoken = room.of((&gradient * ripple).view(), true);
         spoken.scaled_add(room.direct, &gradient);
         spoken
     }

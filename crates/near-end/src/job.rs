@@ -18,6 +18,10 @@ pub(crate) struct Job<'a> {
     pub words: &'a [Word],
     /// The factor that brings the noise's powers to the analysis's scale.
     pub noise_scale: f32,
+    /// The share of the full change to make.
+    pub depth: f32,
+    /// The highest sample that the output may have.
+    pub ceiling: f32,
     pub band: Option<Passband>,
     pub settings: &'a Settings,
 }

@@ -29,10 +29,10 @@ pub(crate) struct Samples<'a> {
 }
 
 impl Samples<'_> {
-    /// Renders gains from [`finish_gains`](crate::bounds::finish_gains), with no sample over `ceiling`. Returns them in decibels.
-    pub fn render(&mut self, job: &Job, log_gains: Array2<f32>, depth: f32, ceiling: f32) -> Array2<f32> {
-        let mut filtered = self.filter(job, log_gains.view(), depth);
-        let mut wanted = plain_energy(&self.input, self.input_rate) * f64::from(boost(job, depth).exp());
+    /// Renders gains from [`finish_gains`](crate::bounds::finish_gains). Returns them in decibels.
+    pub fn render(&mut self, job: &Job, log_gains: Array2<f32>) -> Array2<f32> {
+        let mut filtered = self.filter(job, log_gains.view());
+        let mut wanted = plain_energy(&self.input, self.input_rate) * f64::from(boost(job).exp());
         let before = plain_energy(&filtered, self.rate);
         if job.settings.budget == Budget::Loudness {
             wanted *=
@@ -42,7 +42,7 @@ impl Samples<'_> {
         limit_to_energy(
             &mut filtered.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>(),
             self.rate,
-            ceiling,
+            job.ceiling,
             total,
         );
         let correction = decibels(plain_energy(&filtered, self.rate)) - decibels(before);
@@ -61,7 +61,7 @@ impl Samples<'_> {
         log_gains * DECIBELS_PER_UNIT + correction as f32
     }
 
-    fn filter(&self, job: &Job, log_gains: ArrayView2<f32>, depth: f32) -> Vec<Vec<f32>> {
+    fn filter(&self, job: &Job, log_gains: ArrayView2<f32>) -> Vec<Vec<f32>> {
         let timing = GRID.settings();
         let mut stft = Stft::new(Window::Hann, (self.rate as usize + 100) / 200, OVERLAP);
         let mel = MelBands::new(BANDS, timing.low_hz, timing.high_hz, self.rate, stft.size());
@@ -70,7 +70,7 @@ impl Samples<'_> {
         let (slope_from, slope_to) = (top(0.93), top(0.99));
         let cap = |bin: usize| {
             let room = slope_to.saturating_sub(bin) as f32 / (slope_to - slope_from).max(1) as f32;
-            if self.rate > timing.rate { TOP_GAIN * depth + room * GAIN_RANGE.1 } else { f32::MAX }
+            if self.rate > timing.rate { TOP_GAIN * job.depth + room * GAIN_RANGE.1 } else { f32::MAX }
         };
         let caps: Vec<f32> = (0..=stft.size() / 2).map(cap).collect();
         let first = (job.piece.seconds.start - timing.boundary(job.piece.frames.start)) / FRAME_SECONDS - 0.5;

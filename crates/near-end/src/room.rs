@@ -1,14 +1,24 @@
 //! A room, as it smears band powers over time: a direct part and an exponential tail.
+//!
+//! Its two numbers hold at middle frequencies. Higher ones die sooner, in the air, and feed the tail less,
+//! since a loudspeaker beams them.
 
-use ndarray::{Array2, ArrayView2, Axis};
-use preenhance_audio::Signal;
+use ndarray::{Array1, Array2, ArrayView2, Zip, s};
+use preenhance_audio::{Signal, resample};
 use preenhance_dsp::{decibels, energy, power_ratio};
 
 use crate::bands::FRAME_SECONDS;
 use crate::error::{EnhanceError, check};
 
 /// The direct sound's share of the energy, for a listener who is well inside the reverberant field.
-const DIRECT: f32 = 0.1;
+const DIRECT: f32 = 0.2;
+const MIDDLE_HZ: f32 = 500.0;
+/// What the air adds to the inverse of the reverberation time at 4 kHz. It grows with frequency.
+const AIR: f32 = 0.3;
+/// Above this frequency a loudspeaker sends ever less of its sound into the room at large.
+const BEAMING_HZ: f32 = 2000.0;
+/// An impulse response is measured at this rate, which keeps its middle frequencies.
+const MIDDLE_RATE: u32 = 4000;
 /// Reflections up to this many frames late (50 ms) help a listener, and later ones mask.
 const EARLY_FRAMES: i32 = 5;
 const SECONDS: (f64, f64) = (0.05, 20.0);
@@ -18,6 +28,11 @@ const SECONDS: (f64, f64) = (0.05, 20.0);
 pub struct Room {
     pub(crate) seconds: f32,
     pub(crate) direct: f32,
+}
+
+/// What is left of a tail's power after one frame.
+fn memory(reverberation_time: f32) -> f32 {
+    power_ratio(-60.0 * FRAME_SECONDS / f64::from(reverberation_time)) as f32
 }
 
 impl Room {
@@ -30,11 +45,11 @@ impl Room {
     /// The room that has the decay (from -5 to -20 dB) and the share of late sound of an impulse response.
     pub fn from_impulse_response(response: &Signal) -> Result<Self, EnhanceError> {
         check("the impulse response's length in seconds", response.seconds(), 0.0, 60.0)?;
-        let samples = &response.channels()[0];
+        let samples = resample(&response.channels()[0], response.rate(), MIDDLE_RATE);
         let peak = samples.iter().fold(0.0, |peak: f32, x| peak.max(x.abs()));
         let onset = samples.iter().position(|x| x.abs() > 0.1 * peak).ok_or(EnhanceError::SilentRoom)?;
         let mut remaining: Vec<f64> =
-            samples[onset..].chunks(response.rate() as usize / 100).map(energy).collect();
+            samples[onset..].chunks(MIDDLE_RATE as usize / 100).map(energy).collect();
         for frame in (1..remaining.len()).rev() {
             remaining[frame - 1] += remaining[frame];
         }
@@ -43,7 +58,7 @@ impl Room {
         let tail = &remaining[1..];
         let falls = |by: f64| tail.partition_point(|left| decibels(left / tail[0]) > -by) as f64;
         let seconds = (4.0 * (falls(20.0) - falls(5.0)) * FRAME_SECONDS).clamp(SECONDS.0, SECONDS.1) as f32;
-        let reverberant = late as f32 / Self { seconds, direct: 0.0 }.memory().powi(EARLY_FRAMES);
+        let reverberant = late as f32 / memory(seconds).powi(EARLY_FRAMES);
         Ok(Self { seconds, direct: (1.0 - reverberant).clamp(0.0, 1.0) })
     }
 
@@ -52,26 +67,45 @@ impl Room {
         self.seconds
     }
 
-    /// What is left of the tail's power after one frame.
-    fn memory(self) -> f32 {
-        power_ratio(-60.0 * FRAME_SECONDS / f64::from(self.seconds)) as f32
-    }
-
     /// The ratio of late to early energy: the inverse of the clarity C50.
     pub(crate) fn late_to_early(self) -> f64 {
-        let late = f64::from((1.0 - self.direct) * self.memory().powi(EARLY_FRAMES));
+        let late = f64::from((1.0 - self.direct) * memory(self.seconds).powi(EARLY_FRAMES));
         late / (1.0 - late)
     }
 
+    /// The room's effect on bands with these centres.
+    pub(crate) fn tail(self, centres_hz: &[f32]) -> Tail {
+        let band = |&hz: &f32| {
+            let seconds = 1.0 / (1.0 / self.seconds + AIR * (hz / 4000.0).powf(1.3));
+            let share =
+                (1.0 - self.direct) * seconds / self.seconds * (BEAMING_HZ + MIDDLE_HZ) / (BEAMING_HZ + hz);
+            (memory(seconds), share * (1.0 - memory(seconds)))
+        };
+        let (memories, feeds): (Vec<f32>, Vec<f32>) = centres_hz.iter().map(band).unzip();
+        Tail { direct: self.direct, memories: memories.into(), feeds: feeds.into() }
+    }
+}
+
+/// A room's effect on each band.
+#[derive(Clone)]
+pub(crate) struct Tail {
+    pub direct: f32,
+    memories: Array1<f32>,
+    /// The share of a frame's power that enters the tail at once.
+    feeds: Array1<f32>,
+}
+
+impl Tail {
     /// The reverberant part of `powers`. With `backwards` it is the transpose, which gradients need.
-    pub(crate) fn tail(self, powers: ArrayView2<f32>, backwards: bool) -> Array2<f32> {
-        let memory = self.memory();
-        let mut tail = &powers * ((1.0 - self.direct) * (1.0 - memory));
-        let mut ordered = tail.view_mut();
-        if backwards {
-            ordered.invert_axis(Axis(0));
+    pub fn of(&self, powers: ArrayView2<f32>, backwards: bool) -> Array2<f32> {
+        let (mut tail, mut state) = (&powers * &self.feeds, Array1::<f32>::zeros(powers.ncols()));
+        for row in tail.slice_mut(s![..;if backwards { -1 } else { 1 }, ..]).outer_iter_mut() {
+            Zip::from(row).and(&mut state).and(&self.memories).for_each(|power, state, memory| {
+                *power += memory * *state;
+                // A tail that has died must not linger in the slow subnormal range.
+                *state = if power.abs() > 1e-30 { *power } else { 0.0 };
+            });
         }
-        ordered.accumulate_axis_inplace(Axis(0), |before, power| *power += memory * before);
         tail
     }
 }
@@ -89,7 +123,7 @@ mod tests {
         samples[0] = energy(&samples).sqrt() as f32;
         samples.splice(..0, [0.0; 700]);
         let room = Room::from_impulse_response(&Signal::mono(16_000, samples).unwrap()).unwrap();
-        assert!((room.seconds - 1.5).abs() < 0.1 && (room.direct - 0.5).abs() < 0.05, "{room:?}");
+        assert!((room.seconds - 1.5).abs() < 0.1 && (room.direct - 0.5).abs() < 0.1, "{room:?}");
     }
 
     #[test]

@@ -31,7 +31,7 @@ const START_SLOPES: (f32, f32) = (0.3, 0.09);
 const SMOOTHING_HZ: f32 = 320.0;
 /// How far a band's log gain may leave the starting filter, and a phone's may leave zero. A model of clean
 /// speech says little about features deep in noise, and a free search exploits that.
-const BAND_RADIUS: f32 = 1.0;
+const BAND_RADIUS: f32 = 0.5;
 const PHONE_RADIUS: f32 = 1.0;
 const ITERATIONS: f32 = 3.0;
 
@@ -144,7 +144,10 @@ impl<'a> Likelihood<'a> {
             return None;
         }
         let noise = |all: ndarray::ArrayView2<f32>| looped(all, within.start, within.len()) * job.noise_scale;
-        let room = job.settings.room.map(|room| (room, Array2::ones(clean.bands.dim())));
+        let room = job
+            .settings
+            .room
+            .map(|room| (room.tail(mfcc.mel().centres_hz()), Array2::ones(clean.bands.dim())));
         let channel = Channel { noise: noise(self.noise.bands.view()), room };
         let noise_energy = noise(self.noise.energy.view().insert_axis(Axis(1))).remove_axis(Axis(1));
         let mut sentence = Sentence::new(self.model.front_end(), clean, channel, noise_energy, stays);

@@ -98,7 +98,7 @@ impl<'a> Sentence<'a> {
         let widen = |by: usize| frames.start.saturating_sub(by)..self.spoken.nrows().min(frames.end + by);
         let (scored, seen) = (widen(reach), widen(2 * reach));
         let rows = |all: &Array2<f32>| all.slice(s![seen.clone(), ..]).to_owned();
-        let room = self.channel.room.as_ref().map(|(room, ripple)| (*room, rows(ripple)));
+        let room = self.channel.room.as_ref().map(|(room, ripple)| (room.clone(), rows(ripple)));
         let (channel, spoken) = (Channel { noise: rows(&self.channel.noise), room }, rows(&self.spoken));
         let heard = channel.hear(spoken.view());
 
@@ -145,7 +145,12 @@ mod tests {
         for (phone_stage, room) in [(false, false), (true, false), (false, true)] {
             let bands = random_powers(30, 1);
             let clean = BandPowers { energy: bands.sum_axis(Axis(1)) * 0.3, bands };
-            let room = room.then(|| (Room::from_reverberation_time(1.0).unwrap(), Array2::ones((30, 40))));
+            let room = room.then(|| {
+                (
+                    Room::from_reverberation_time(1.0).unwrap().tail(crate::bands::GRID.mel().centres_hz()),
+                    Array2::ones((30, 40)),
+                )
+            });
             let stays = (0..3).map(|index| Stay {
                 frames: 10 * index..10 * index + 10,
                 weight: 0.1,

@@ -15,7 +15,7 @@ use crate::estimator::Channel;
 /// The weights of the other terms, against the log posterior.
 const PATTERN_WEIGHT: f32 = 3.0;
 const INFORMATION_WEIGHT: f32 = 3.0;
-const DISTORTION_WEIGHT: f32 = 1.0;
+const DISTORTION_WEIGHT: f32 = 0.5;
 
 pub(super) struct Objective<'a> {
     listener: &'a Network,

@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView1, s};
 
 use super::labels::Labels;
-use crate::bands::{BANDS, mean_frame};
+use crate::bands::{BANDS, GRID, mean_frame};
 use crate::estimator::{Channel, looped};
 use crate::noise::RIPPLE;
 use crate::room::Room;
@@ -50,6 +50,9 @@ impl Scene {
         let place = (f64::from(draw) * 0.618_034).fract();
         let cut =
             |all: &Array2<f32>| looped(all.view(), (place * all.nrows() as f64) as usize, self.clean.nrows());
-        Channel { noise: cut(&self.noise), room: self.room.map(|room| (room, cut(&RIPPLE))) }
+        Channel {
+            noise: cut(&self.noise),
+            room: self.room.map(|room| (room.tail(GRID.mel().centres_hz()), cut(&RIPPLE))),
+        }
     }
 }

@@ -14,7 +14,7 @@ use crate::bands::smooth_in_time;
 use crate::report;
 
 /// The first step's length, for a state's offsets and for the whole piece's. Later steps are shorter.
-const STATE_RATE: f32 = 3.0;
+const STATE_RATE: f32 = 6.0;
 const OVERALL_RATE: f32 = 3.0;
 /// No offset moves further than this in a step, or in all, in natural-log units.
 const LONGEST_STEP: f32 = 0.5;

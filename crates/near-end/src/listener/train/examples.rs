@@ -102,6 +102,14 @@ fn noise(material: &Material, random: &mut Rng) -> Array2<f32> {
     };
     let depth = if random.f32() < 0.7 { 0.7 } else { 3.0 };
     let mut noise = noise * &equaliser(random, depth);
+    // A whine, a hum or a gap, a band or two wide.
+    for _ in 0..random.usize(..8).saturating_sub(4) {
+        let (centre, width, height) =
+            (between(random, 0.0, BANDS as f32), between(random, 0.6, 2.0), between(random, -2.0, 5.0));
+        noise *= &Array1::from_shape_fn(BANDS, |band| {
+            (height * (-((band as f32 - centre) / width).powi(2)).exp()).exp()
+        });
+    }
     noise += 1e-5 * noise.mean().unwrap_or(0.0) + 1e-20;
     let level = masking(mean_frame(noise.view()).view());
     noise * (-level).exp()
@@ -131,7 +139,8 @@ pub(super) fn for_listener(material: &Material, random: &mut Rng) -> (Array2<f32
         + if room.is_some() { between(random, 0.5, 3.0) } else { 0.0 };
     let level = (masking((&spectrum + 1e-2 * spectrum.mean().unwrap_or(0.0)).view()) - snr).exp();
     let ripple = looped(material.steady.view(), random.usize(..material.steady.nrows()), FRAMES);
-    let channel = Channel { noise: noise * level, room: room.map(|room| (room, ripple)) };
+    let channel =
+        Channel { noise: noise * level, room: room.map(|room| (room.tail(GRID.mel().centres_hz()), ripple)) };
     let mut heard = channel.reverberate(speech.view());
     // Two sounds also beat against each other, and most in a band with few independent bins.
     let beating =

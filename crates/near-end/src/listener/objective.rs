@@ -13,9 +13,9 @@ use crate::constraint::{spend, through_constraint};
 use crate::estimator::Channel;
 
 /// The weights of the other terms, against the log posterior.
-const PATTERN_WEIGHT: f32 = 3.0;
+const PATTERN_WEIGHT: f32 = 5.0;
 const INFORMATION_WEIGHT: f32 = 3.0;
-const DISTORTION_WEIGHT: f32 = 0.5;
+const DISTORTION_WEIGHT: f32 = 0.8;
 
 pub(super) struct Objective<'a> {
     listener: &'a Network,

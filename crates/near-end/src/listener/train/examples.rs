@@ -17,9 +17,10 @@ const FRAMES: usize = 240;
 /// The most that a voice's spectrum is shifted, in bands, and that its pace changes.
 const SHIFT: f32 = 1.3;
 const PACE: f32 = 0.15;
-/// The share of examples in a telephone band, and in a room.
+/// The share of examples in a telephone band.
 const TELEPHONE: f32 = 0.15;
-const REVERBERANT: f32 = 0.15;
+/// The shares of the listener's examples, and of the predictor's, in a room.
+const REVERBERANT: (f32, f32) = (0.15, 0.25);
 /// The share of the listener's examples without noise, for its own reading of clean speech.
 const QUIET: f32 = 0.12;
 /// The strongest compression of the level's range that the listener hears.
@@ -115,8 +116,8 @@ fn noise(material: &Material, random: &mut Rng) -> Array2<f32> {
     noise * (-level).exp()
 }
 
-fn room(random: &mut Rng) -> Option<Room> {
-    (random.f32() < REVERBERANT)
+fn room(random: &mut Rng, share: f32) -> Option<Room> {
+    (random.f32() < share)
         .then(|| Room { seconds: between(random, 0.3, 2.6), direct: 0.7 * random.f32().powi(2) })
 }
 
@@ -126,7 +127,7 @@ pub(super) fn for_listener(material: &Material, random: &mut Rng) -> (Array2<f32
     if random.f32() < QUIET {
         return (quiet_input(speech.view()), labels);
     }
-    let (noise, room) = (noise(material, random), room(random));
+    let (noise, room) = (noise(material, random), room(random, REVERBERANT.0));
     // Any sound system may lift the weak bands and the weak moments, so the listener hears some of both.
     let snrs = (mean_frame(speech.view()) + 1e-3 / BANDS as f32) / mean_frame(noise.view());
     speech *= &snrs.powf(-between(random, 0.0, 0.9));
@@ -154,7 +155,7 @@ pub(super) fn for_listener(material: &Material, random: &mut Rng) -> (Array2<f32
 /// A scene for the predictor. Most are at the levels where enhancement decides whether words are heard.
 pub(super) fn for_predictor(material: &Material, random: &mut Rng) -> Scene {
     let (mut speech, labels) = speech(material, random);
-    let (mut noise, room) = (noise(material, random), room(random));
+    let (mut noise, room) = (noise(material, random), room(random, REVERBERANT.1));
     if random.f32() < 0.1 {
         let costs = crate::bounds::costs(crate::Budget::Loudness);
         speech *= &costs;

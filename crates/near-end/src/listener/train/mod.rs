@@ -22,7 +22,7 @@ use crate::error::EnhanceError;
 
 const BATCH: f32 = 24.0;
 const LISTENER_WIDTH: f32 = 128.0;
-const PREDICTOR_WIDTH: f32 = 96.0;
+const PREDICTOR_WIDTH: f32 = 128.0;
 const LISTENER_RATE: f32 = 0.008;
 const PREDICTOR_RATE: f32 = 0.006;
 const WEIGHT_DECAY: f32 = 0.05;
@@ -42,7 +42,7 @@ pub struct ListenerOptions {
 
 impl Default for ListenerOptions {
     fn default() -> Self {
-        Self { listener_steps: 6000, predictor_steps: 6000 }
+        Self { listener_steps: 8000, predictor_steps: 4000 }
     }
 }
 

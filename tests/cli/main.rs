@@ -2,9 +2,11 @@
 #![allow(clippy::unwrap_used)]
 
 mod align;
+mod aligner;
 mod bad_input;
 mod batch;
 mod enhance;
+mod gains;
 mod kaldi;
 mod loopback;
 mod properties;
@@ -15,3 +17,4 @@ mod score;
 mod serve;
 mod support;
 mod tones;
+mod train;

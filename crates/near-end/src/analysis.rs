@@ -46,12 +46,13 @@ pub(crate) struct Analysis {
     pub totals: Array1<f32>,
     /// When there are chimes or alarm tones, in seconds.
     pub tones: Vec<Range<f64>>,
-    channels: Vec<Vec<f32>>,
+    /// The powers for an aligner whose front end is not the grid's.
+    other_powers: Option<BandPowers>,
 }
 
 impl Analysis {
-    /// Analyses `speech` times `scale`.
-    pub fn new(speech: &Signal, scale: f32) -> Self {
+    /// Analyses `speech` times `scale`, also with the `front_end` of a user's own aligner.
+    pub fn new(speech: &Signal, scale: f32, front_end: Option<&FrontEnd>) -> Self {
         let rate = GRID.settings().rate;
         let mut channels = speech.resampled(rate).into_channels();
         channels.iter_mut().flatten().for_each(|x| *x *= scale);
@@ -62,17 +63,15 @@ impl Analysis {
         }
         let seconds = |sample: usize| sample as f64 / f64::from(rate);
         let tones = tones.iter().map(|tone| seconds(tone.start)..seconds(tone.end)).collect();
+        let other = front_end.filter(|front_end| front_end.settings() != FRONT_END.settings());
+        let other_powers = other.map(|front_end| powers(front_end, &channels, rate));
         let powers = powers(&FRONT_END, &channels, rate);
-        Self { totals: powers.bands.sum_axis(Axis(1)), powers, tones, channels }
+        Self { totals: powers.bands.sum_axis(Axis(1)), powers, tones, other_powers }
     }
 
-    /// The powers as a model with its own front end sees them.
-    pub fn powers_for(&self, front_end: &FrontEnd) -> Cow<'_, BandPowers> {
-        if front_end.settings() == FRONT_END.settings() {
-            Cow::Borrowed(&self.powers)
-        } else {
-            Cow::Owned(powers(front_end, &self.channels, GRID.settings().rate))
-        }
+    /// The powers as the aligner sees them.
+    pub fn aligner_powers(&self) -> &BandPowers {
+        self.other_powers.as_ref().unwrap_or(&self.powers)
     }
 
     /// The active level of some frames.

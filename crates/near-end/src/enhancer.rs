@@ -120,13 +120,16 @@ impl Enhancer {
     pub fn align(&self, speech: &Signal, text: &str) -> Result<Aligned, EnhanceError> {
         check("the speech's length in seconds", speech.seconds(), 0.0, MAX_SECONDS)?;
         // An imported model may depend on the level, so that is changed only where it must be.
-        self.align_analysis(&Analysis::new(speech, 1.0 / peak(speech.channels()).max(1.0)), text)
+        self.align_analysis(&self.analyse(speech, 1.0 / peak(speech.channels()).max(1.0)), text)
+    }
+
+    pub(crate) fn analyse(&self, speech: &Signal, scale: f32) -> Analysis {
+        Analysis::new(speech, scale, self.aligner.as_deref().map(AcousticModel::front_end))
     }
 
     pub(crate) fn align_analysis(&self, analysis: &Analysis, text: &str) -> Result<Aligned, EnhanceError> {
         check("the text's length in bytes", text.len() as f64, 0.0, MAX_TEXT_BYTES as f64)?;
-        let model = self.aligner()?;
-        Ok(model.align_powers(&analysis.powers_for(model.front_end()), &self.lexicon.transcribe(text)))
+        Ok(self.aligner()?.align_powers(analysis.aligner_powers(), &self.lexicon.transcribe(text)))
     }
 
     fn words(
@@ -172,7 +175,7 @@ impl Enhancer {
         settings.check()?;
         check("the speech's length in seconds", speech.seconds(), 0.0, MAX_SECONDS)?;
         let (speech, mut warnings) = within_full_scale(speech)?;
-        let analysis = Analysis::new(&speech, 1.0);
+        let analysis = self.analyse(&speech, 1.0);
         let Aligned { alignment: Alignment { words }, missed, unexplained } =
             self.words(&analysis, transcript, speech.seconds())?;
         warnings.extend((!missed.is_empty()).then_some(Warning::WordsNotFound { words: missed }));

@@ -4,7 +4,6 @@
 mod objective;
 mod solver;
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -33,14 +32,14 @@ const SMOOTHING_HZ: f32 = 320.0;
 /// speech says little about features deep in noise, and a free search exploits that.
 const BAND_RADIUS: f32 = 0.5;
 const PHONE_RADIUS: f32 = 1.0;
-const ITERATIONS: f32 = 3.0;
+const ITERATIONS: u32 = 3;
 
 /// The method, prepared for one recording.
 pub(crate) struct Likelihood<'a> {
     model: &'a AcousticModel,
     scorers: Vec<OnceLock<DiagonalScorer>>,
     /// The speech and the noise as the model's front end sees them.
-    speech: Cow<'a, BandPowers>,
+    speech: &'a BandPowers,
     noise: BandPowers,
     /// From a word's 40 log gains to the smoothed ones of the model's bands, and of the gains' grid.
     to_model: Array2<f32>,
@@ -83,7 +82,7 @@ impl<'a> Likelihood<'a> {
         Self {
             model,
             scorers: model.mixtures().iter().map(|_| OnceLock::new()).collect(),
-            speech: analysis.powers_for(model.front_end()),
+            speech: analysis.aligner_powers(),
             noise: noise.powers(model.front_end()),
             to_model: smoothing(mfcc.mel().centres_hz()),
             to_grid: smoothing(GRID.mel().centres_hz()),
@@ -93,8 +92,8 @@ impl<'a> Likelihood<'a> {
     pub fn choose(&self, job: &Job) -> Choice {
         let iterations = job.settings.iterations.unwrap_or(match job.settings.effort {
             Effort::Fast => 0,
-            Effort::Balanced => ITERATIONS as u32,
-            Effort::Max => 4 * ITERATIONS as u32,
+            Effort::Balanced => ITERATIONS,
+            Effort::Max => 4 * ITERATIONS,
         });
         let start = starting_filter();
         let mut shapes = vec![(start.clone(), Vec::new()); job.words.len()];

@@ -94,7 +94,7 @@ impl Labels {
         Self { phones, weights, stays }
     }
 
-    /// The listener's mean surprise at these labels, with frames weighted by `weights`, which sum to one.
+    /// The listener's surprise at these labels, summed over the frames by `weights`.
     /// Its `scores` are replaced by their gradient.
     pub fn surprise(&self, weights: &Array1<f32>, scores: &mut Array2<f32>) -> f32 {
         let mut total = 0.0;

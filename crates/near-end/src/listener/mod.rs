@@ -24,8 +24,8 @@ use crate::settings::Effort;
 
 /// Frames of noise alone that the listener hears before and after a piece.
 const MARGIN: usize = 8;
-const BALANCED_STEPS: f32 = 8.0;
-const MAX_STEPS: f32 = 60.0;
+const BALANCED_STEPS: u32 = 8;
+const MAX_STEPS: u32 = 60;
 
 impl ListenerModel {
     pub(crate) fn choose(&self, job: &Job, noise: &Noise) -> Choice {
@@ -51,8 +51,8 @@ impl ListenerModel {
 
         let steps = job.settings.iterations.unwrap_or(match job.settings.effort {
             Effort::Fast => 0,
-            Effort::Balanced => BALANCED_STEPS as u32,
-            Effort::Max => MAX_STEPS as u32,
+            Effort::Balanced => BALANCED_STEPS,
+            Effort::Max => MAX_STEPS,
         });
         let predicted = predictor::predict(&self.predictor, &scene);
         let (log_gains, objective) = if steps == 0 {

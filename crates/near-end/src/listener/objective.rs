@@ -27,8 +27,9 @@ pub(super) struct Objective<'a> {
 }
 
 impl<'a> Objective<'a> {
-    pub fn new(listener: &'a Network, scene: &'a Scene) -> Self {
-        let weights = &scene.labels.weights / scene.labels.weights.sum().max(1.0);
+    /// The log posterior counts `emphasis` times.
+    pub fn new(listener: &'a Network, scene: &'a Scene, emphasis: f32) -> Self {
+        let weights = &scene.labels.weights * (emphasis / scene.labels.weights.sum().max(1.0));
         Self {
             listener,
             scene,
@@ -80,7 +81,7 @@ mod tests {
             let mut labels = Labels::silent(60);
             (0..6).for_each(|phone| labels.set(5 * phone, 9 * phone..9 * phone + 9));
             let scene = Scene::new(random_powers(60, 1), random_powers(50, 2), room, labels);
-            let objective = Objective::new(&model.listener, &scene);
+            let objective = Objective::new(&model.listener, &scene, 1.5);
             let mut start = random_powers(60, 3).ln();
             start.column_mut(0).fill(-6.0);
             start.row_mut(7).fill(-3.0);

@@ -15,12 +15,14 @@ use crate::report;
 
 /// The first step's length, for a state's offsets and for the whole piece's. Later steps are shorter.
 const STATE_RATE: f32 = 6.0;
-const OVERALL_RATE: f32 = 3.0;
+const OVERALL_RATE: f32 = 2.0;
 /// No offset moves further than this in a step, or in all, in natural-log units.
 const LONGEST_STEP: f32 = 0.5;
 const LARGEST_OFFSET: f32 = 2.0;
 /// The pull of the offsets back to the prediction, which has heard far more noise than one search does.
-const PULL: f32 = 0.02;
+const PULL: f32 = 0.015;
+/// The log posterior's weight. The prediction has seen to the envelopes, so the search leans to the phones.
+const EMPHASIS: f32 = 1.5;
 
 /// One row of knots for each stay, and a last one for the whole piece.
 type Offsets = Array2<f32>;
@@ -114,7 +116,7 @@ pub(super) fn refine(
         .zip(starts[1..].iter().chain([&predicted.nrows()]))
         .map(|(&start, &end)| start..end)
         .collect();
-    let search = Search { objective: Objective::new(listener, scene), scene, predicted, stays };
+    let search = Search { objective: Objective::new(listener, scene, EMPHASIS), scene, predicted, stays };
     let start = Offsets::zeros((starts.len() + 1, FROM_KNOTS.forward.dim().0));
     let executor = Executor::new(&search, Ascent { steps, first_value: 0.0 });
     let result = executor.configure(|state| state.param(start).max_iters(steps.into())).run().ok();

@@ -10,7 +10,7 @@ use preenhance_lexicon::Phone;
 use rayon::prelude::*;
 
 use super::TrainError;
-use crate::analysis::{Analysis, powers};
+use crate::analysis::powers;
 use crate::bands::{BANDS, FRAME_SECONDS, FRONT_END, GRID, frames_between, mean_frame};
 use crate::enhancer::Enhancer;
 use crate::error::EnhanceError;
@@ -99,7 +99,7 @@ impl Material {
 
 /// An utterance with its phones, or nothing if its text does not fit.
 fn label(enhancer: &Enhancer, signal: &Signal, text: &str) -> Result<Option<Speech>, EnhanceError> {
-    let analysis = Analysis::new(signal, 1.0);
+    let analysis = enhancer.analyse(signal, 1.0);
     let aligned = enhancer.align_analysis(&analysis, text)?;
     let all = 0..analysis.totals.len();
     let spans = aligned.alignment.words.iter().flat_map(|word| &word.phones);

@@ -8,21 +8,19 @@ mod material;
 use fastrand::Rng;
 use ndarray::Array1;
 use preenhance_audio::Signal;
-use preenhance_net::{Network, Schedule, Shape, Taps, Trainer};
+use preenhance_net::{Gradient, Network, Schedule, Shape, Taps, Trainer};
 
 use self::material::Material;
 use super::labels::Labels;
 use super::model::{CLASSES, ListenerModel, STRIDE, regroup};
 use super::objective::Objective;
 use super::predictor;
-use super::scene::Scene;
 use crate::bands::BANDS;
 use crate::enhancer::Enhancer;
 use crate::error::EnhanceError;
 
-const BATCH: f32 = 24.0;
-const LISTENER_WIDTH: f32 = 128.0;
-const PREDICTOR_WIDTH: f32 = 128.0;
+const BATCH: usize = 24;
+const WIDTH: usize = 128;
 const LISTENER_RATE: f32 = 0.008;
 const PREDICTOR_RATE: f32 = 0.006;
 const WEIGHT_DECAY: f32 = 0.05;
@@ -107,7 +105,7 @@ fn fit(
     steps: usize,
     learning_rate: f32,
     progress: impl Fn(f32),
-    example: impl Fn(&Network, &mut Rng, &mut preenhance_net::Gradient) -> f32 + Sync,
+    example: impl Fn(&Network, &mut Rng, &mut Gradient) -> f32 + Sync,
 ) -> (Network, (f32, f32)) {
     let seed = shape.weights() as u64;
     let mut trainer = Trainer::new(
@@ -116,7 +114,7 @@ fn fit(
     );
     let step = |step: usize| {
         progress(step as f32 / steps as f32);
-        trainer.step(BATCH as usize, |network, number, gradient| {
+        trainer.step(BATCH, |network, number, gradient| {
             example(network, &mut Rng::with_seed(number ^ seed << 32).fork(), gradient)
         })
     };
@@ -133,7 +131,7 @@ fn blocks(dilations: &[usize]) -> Vec<Taps> {
 fn listener(material: &Material, steps: usize, progress: impl Fn(f32)) -> (Network, (f32, f32)) {
     let shape = Shape {
         inputs: STRIDE * BANDS,
-        width: LISTENER_WIDTH as usize,
+        width: WIDTH,
         outputs: STRIDE * CLASSES,
         first: Taps::centred(1, 1),
         blocks: blocks(&[1, 2, 3, 4, 1]),
@@ -157,13 +155,13 @@ fn predictor(
 ) -> (Network, (f32, f32)) {
     let shape = Shape {
         inputs: predictor::INPUTS,
-        width: PREDICTOR_WIDTH as usize,
+        width: WIDTH,
         outputs: predictor::OUTPUTS,
         first: Taps::centred(0, 1),
         blocks: blocks(&[1, 2, 4, 8, 1]),
     };
     fit(shape, steps, PREDICTOR_RATE, progress, |network, random, gradient| {
-        let mut scene: Scene = examples::for_predictor(material, random);
+        let mut scene = examples::for_predictor(material, random);
         // It is shown the listener's reading, and is still judged on the true phones.
         let own = (random.f32() < UNLABELLED).then(|| Labels::read(listener, scene.clean.view()));
         let truth = own.map(|own| std::mem::replace(&mut scene.labels, own));
@@ -173,7 +171,7 @@ fn predictor(
         }
         let log_gains = predictor::log_gains(outputs.clone());
         let (value, slope) =
-            Objective::new(listener, &scene).evaluate(log_gains, &scene.channel(random.u32(..1000)));
+            Objective::new(listener, &scene, 1.0).evaluate(log_gains, &scene.channel(random.u32(..1000)));
         // The objective ignores the gains' overall level, which would otherwise drift to a bound.
         let drift = 1e-3 * outputs.mean().unwrap_or(0.0) / outputs.len() as f32;
         network.add_gradient(trace, (drift - predictor::at_outputs(&outputs, slope.view())).view(), gradient);

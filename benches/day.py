@@ -31,8 +31,8 @@ from tokenizers import Tokenizer
 
 RATE = 16_000
 LOUDSPEAKER_DB = -6.0
-QUIET_DBA, LOUD_DBA = -70.0, -34.0
-LEVELS = "nominal_dba = -32, min_dba = -46, max_dba = -14, stale_seconds = 600"
+QUIET_DBA, LOUD_DBA = -70.0, -38.0
+LEVELS = "nominal_dba = -36, min_dba = -46, max_dba = -16, stale_seconds = 600"
 # The last zone is told its loudspeaker and never hears it: it shows what the gain should be.
 CONFIG = f"""limits.deadline_seconds = 100
 zone = [{{ name = 'enhanced', {LEVELS} }}, {{ name = 'plain', strength = 0, {LEVELS} }},
@@ -203,6 +203,7 @@ def main() -> None:
         "--room", type=Path, help="the impulse response from the loudspeaker to the microphone"
     )
     parser.add_argument("--sentences", type=int, default=30, help="in each loud period")
+    parser.add_argument("--target", type=float, help="in place of the service's default")
     parser.add_argument("--program", default="preenhance")
     options = parser.parse_args()
     sentences, listener = read_sentences(options.manifest, options.sentences), Listener()
@@ -215,7 +216,8 @@ def main() -> None:
         (str(path), Place(path, LOUD_DBA + 3 * (-1) ** index), sentences)
         for index, path in enumerate(options.noises)
     ]
-    with serving(options.program, CONFIG) as service:
+    config = CONFIG.replace(LEVELS, f"{LEVELS}, target = {options.target}") if options.target else CONFIG
+    with serving(options.program, config) as service:
         for name, place, spoken in [quiet, *loud, quiet]:
             print(f"{name}: {follow(service, place, sentences[-1])}", flush=True)
             period(service, place, spoken, room, listener)

@@ -26,7 +26,7 @@ def use_openai(port: int) -> None:
 
     def speak(**options: object) -> bytes:
         fields = {"model": "tts-1", "voice": "alloy", "input": "Mind the gap, please.", **options}
-        return bytes(client.audio.speech.create(**fields).content)  # type: ignore[arg-type, unused-ignore]
+        return bytes(client.audio.speech.create(**fields).content)
 
     def decode(**options: object) -> np.ndarray:
         return np.asarray(soundfile.read(io.BytesIO(speak(**options)), dtype="int16")[0])
@@ -102,7 +102,7 @@ async def use_wyoming(port: int) -> None:
         assert "no text" in error.Error.from_event(await read()).text
 
 
-class Upstream(AsyncEventHandler):  # type: ignore[misc, unused-ignore]
+class Upstream(AsyncEventHandler):
     """Prints what it is asked to say, and gives the example."""
 
     async def handle_event(self, event: Event) -> bool:

@@ -3,8 +3,8 @@
 import sys
 import time
 
-import soundfile  # type: ignore[import-untyped]
-from pystoi import stoi  # type: ignore[import-untyped]
+import soundfile
+from pystoi import stoi
 
 
 def measure(path: str, extended: bool, repeats: int) -> tuple[float, float]:

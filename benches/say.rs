@@ -44,7 +44,11 @@ fn main() -> anyhow::Result<()> {
         all = all.min(say(&sentences)?);
     }
     println!("loading and the first sentence: {first:.2} s");
-    println!("{} more sentences: say {:.2} s, synthesis alone {alone:.2} s", sentences.len() - 1, all - first);
+    println!(
+        "{} more sentences: say {:.2} s, synthesis alone {alone:.2} s",
+        sentences.len() - 1,
+        all - first
+    );
     println!("ratio {:.2}", (all - first) / alone);
     Ok(())
 }

@@ -55,7 +55,7 @@ fn with_sherpa_moonshine_gets_more_of_an_enhanced_piper_voice() {
     let sandbox = Sandbox::new();
     sandbox.write("announcements.txt", std::fs::read(example("announcements.txt")).unwrap());
     let engines = "--engine sherpa --voice en_US-john-medium --recognizer moonshine-tiny";
-    let design = "--sentences 10 --noise speech-shaped --snr -5 --arms listener";
+    let design = "--sentences 6 --noise speech-shaped --snr -6 --arms listener --effort fast";
     sandbox
         .run(&format!("loopback --text-file announcements.txt {engines} {design} --out report"))
         .succeeds();

@@ -1,4 +1,4 @@
-"""Prints pystoi's STOI and ESTOI, and the CPU seconds for each, of WAV files with the channels clean and heard."""
+"""Prints pystoi's STOI and ESTOI, then the CPU seconds of each, for two-channel WAVs: clean, heard."""
 
 import sys
 import time
@@ -19,5 +19,5 @@ def measure(path: str, extended: bool, repeats: int) -> tuple[float, float]:
 
 
 for name in sys.argv[2:]:
-    scores, times = zip(*(measure(name, extended, int(sys.argv[1])) for extended in (False, True)))
+    scores, times = zip(*(measure(name, form, int(sys.argv[1])) for form in (False, True)), strict=True)
     print(*scores, *times)

@@ -103,6 +103,10 @@ fn read_noise(path: &Path) -> anyhow::Result<Signal> {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let (Kind::Aligner { common, .. } | Kind::Listener { common, .. }) = &arguments.kind;
+    files::refuse_to_replace(
+        [&common.output],
+        common.corpora.iter().chain(&common.lexicon).map(PathBuf::as_path),
+    )?;
     let lexicon = files::read_lexicon(common.lexicon.as_deref())?;
     let speech = Transcribed::open(&common.corpora)?;
     let count = speech.0.len();
@@ -129,6 +133,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
             )
         }
         Kind::Listener { noise, model, listener_steps, predictor_steps, .. } => {
+            files::refuse_to_replace([&common.output], noise.iter().chain(model).map(PathBuf::as_path))?;
             let mut enhancer = Enhancer::default().with_lexicon(lexicon);
             if let Some(path) = model {
                 enhancer = files::read_model(path, |bytes| enhancer.with_model(bytes))?;

@@ -92,3 +92,16 @@ fn energy_is_spent_inside_the_passband() {
         assert!(band_level(&output, 280.0..3500.0) > band_level(&speech(), 0.0..8000.0) - 0.3);
     }
 }
+
+#[test]
+fn floats_at_the_scale_of_integers_keep_their_measured_snr() {
+    let snr = |scale: f32| {
+        let scaled =
+            |samples: Vec<f32>| Signal::mono(16_000, samples.iter().map(|x| x * scale).collect()).unwrap();
+        let settings = Settings { snr: Snr::Measured, iterations: Some(0), ..Settings::default() };
+        Noise::new(&scaled(hiss(16_000, 0.5)))
+            .map(|noise| enhance(&scaled(samples(speech())), &noise, settings).report.snr_db)
+    };
+    assert!((snr(32_768.0).unwrap() - snr(1.0).unwrap()).abs() < 0.01);
+    assert!(snr(1e30).unwrap_err().to_string().contains("largest sample"));
+}

@@ -50,5 +50,6 @@ fn too_little_speech_is_refused_with_the_amount_and_the_old_model_stays() {
     for kind in ["aligner", "listener"] {
         sandbox.run(&format!("train {kind} corpus.tsv -o old.model")).ends(1, "at least 30 s");
     }
+    sandbox.run("train aligner corpus.tsv -o corpus.tsv").ends(2, "would replace");
     assert_eq!(sandbox.text("old.model"), "old");
 }

@@ -174,7 +174,10 @@ impl Enhancer {
     ) -> Result<Enhanced, EnhanceError> {
         settings.check()?;
         check("the speech's length in seconds", speech.seconds(), 0.0, MAX_SECONDS)?;
-        let (speech, mut warnings) = within_full_scale(speech)?;
+        let (speech, turned_down) = within_full_scale(speech)?;
+        let mut warnings = Vec::from_iter(
+            (turned_down > 1.0).then(|| Warning::TurnedDown { decibels: 20.0 * turned_down.log10() }),
+        );
         let analysis = self.analyse(&speech, 1.0);
         let Aligned { alignment: Alignment { words }, missed, unexplained } =
             self.words(&analysis, transcript, speech.seconds())?;
@@ -182,7 +185,7 @@ impl Enhancer {
         warnings
             .extend((!unexplained.is_empty()).then_some(Warning::SpeechNotInText { stretches: unexplained }));
 
-        let (snr_db, noise_scale) = snr(&analysis, noise, settings.snr)?;
+        let (snr_db, noise_scale) = snr(&analysis, turned_down, noise, settings.snr)?;
         let depth = if peak(speech.channels()) < SILENT { 0.0 } else { settings.depth(snr_db) };
         let pieces = if depth > 0.0 { pieces(&analysis, &words, speech.seconds()) } else { Vec::new() };
         let rate = settings.rate.unwrap_or(speech.rate());
@@ -259,23 +262,26 @@ impl Enhancer {
     }
 }
 
-fn within_full_scale(speech: &Signal) -> Result<(Cow<'_, Signal>, Vec<Warning>), EnhanceError> {
+/// The speech, and what it was divided by.
+fn within_full_scale(speech: &Signal) -> Result<(Cow<'_, Signal>, f32), EnhanceError> {
     let highest = peak(speech.channels());
     if highest <= FAR_OVER {
-        return Ok((Cow::Borrowed(speech), Vec::new()));
+        return Ok((Cow::Borrowed(speech), 1.0));
     }
     let channels =
         speech.channels().iter().map(|channel| channel.iter().map(|x| x / highest).collect()).collect();
-    let warning = Warning::TurnedDown { decibels: 20.0 * highest.log10() };
-    Ok((Cow::Owned(Signal::new(speech.rate(), channels)?), vec![warning]))
+    Ok((Cow::Owned(Signal::new(speech.rate(), channels)?), highest))
 }
 
-/// The SNR in decibels, and the factor that brings the noise's powers to it.
-fn snr(analysis: &Analysis, noise: &Noise, snr: Snr) -> Result<(f64, f32), EnhanceError> {
+/// The SNR in decibels, and the factor that brings the noise's powers to it. A measured SNR is that of the
+/// speech before it was `turned_down`.
+fn snr(analysis: &Analysis, turned_down: f32, noise: &Noise, snr: Snr) -> Result<(f64, f32), EnhanceError> {
     let speech = f64::from(analysis.level(0..analysis.totals.len()));
     let noise = f64::from(mean_frame(noise.bands().view()).sum());
     match snr {
-        Snr::Measured => Ok((decibels(speech) - decibels(noise), 1.0)),
+        Snr::Measured => {
+            Ok((decibels(speech * f64::from(turned_down).powi(2)) - decibels(noise), turned_down.powi(-2)))
+        }
         Snr::Assumed(snr) if noise < f64::from(SILENT).powi(2) => Err(EnhanceError::SilentNoise(snr)),
         Snr::Assumed(snr) => Ok((snr.into(), (speech / noise / power_ratio(snr.into())) as f32)),
     }

@@ -9,10 +9,13 @@ use preenhance_audio::{Reader, Signal, resample};
 use preenhance_dsp::BandPowers;
 
 use crate::bands::{FRONT_END, GRID, mean_frame};
-use crate::error::EnhanceError;
+use crate::error::{EnhanceError, check};
+use crate::levels::peak;
 
 /// A longer recording is represented by this many evenly spaced excerpts of this many seconds.
 const EXCERPTS: (usize, usize) = (6, 2);
+/// Floating-point files may have the scale of 32-bit integers. Powers far above that would overflow.
+const LOUDEST: f64 = 1e10;
 /// No band counts as quieter than this share of the bands' mean, so that none looks free to use.
 const FLOOR: f32 = 1e-5;
 
@@ -71,6 +74,7 @@ impl Noise {
         if recording.is_empty() {
             return Err(EnhanceError::EmptyNoise);
         }
+        check("the noise's largest sample", peak(recording.channels()), 0.0, LOUDEST)?;
         let (count, length) = (EXCERPTS.0, EXCERPTS.1 * recording.rate() as usize);
         let excerpts = |all: &Vec<f32>| {
             let chosen: Vec<f32> = match all.len() {

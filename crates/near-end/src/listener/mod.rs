@@ -47,7 +47,8 @@ impl ListenerModel {
         clean *= budget / clean.sum();
         let noise =
             noise.bands() * &(costs * (job.noise_scale / job.analysis.level(job.piece.frames.clone())));
-        let scene = Scene::new(clean, noise, job.settings.room, labels);
+        let mut scene = Scene::new(clean, noise, job.settings.room, labels);
+        scene.add_safety_margin();
 
         let steps = job.settings.iterations.unwrap_or(match job.settings.effort {
             Effort::Fast => 0,

@@ -15,6 +15,9 @@ pub(super) const MASKING: (f32, f32) = (-5.0, 3.0);
 /// No band's noise counts as under this share of that of the speech bands (-25 dB). A gap in the noise
 /// cannot be trusted to stay empty, and the ear spreads its neighbours into it.
 const DEEPEST_GAP: f32 = 0.003;
+/// Noise under this [`masking`], that of speech-shaped noise at -5 dB SNR, is planned for as up to 3 dB louder.
+const MILD: f32 = 0.25;
+const SAFETY_MARGIN: f32 = 0.7;
 /// The speech's floor, against its mean frame.
 const FLOOR: f32 = 1e-8;
 
@@ -43,6 +46,16 @@ impl Scene {
         let (scale, floor) = (scale * (known - level).exp(), DEEPEST_GAP * known.exp() / BANDS as f32);
         noise.mapv_inplace(|power| (power * scale).min(1e6) + floor);
         Self { clean, noise_spectrum: mean_frame(noise.view()), noise, room, labels }
+    }
+
+    /// Makes mild noise louder. Gains for mild noise spend energy in bands that slightly louder noise would
+    /// hide, while gains for louder noise lose little in mild noise. A room's echo is such a margin already.
+    pub fn add_safety_margin(&mut self) {
+        if self.room.is_none() {
+            let factor = (MILD - masking(self.noise_spectrum.view())).clamp(0.0, SAFETY_MARGIN).exp();
+            self.noise *= factor;
+            self.noise_spectrum *= factor;
+        }
     }
 
     /// A guess at the channel. Successive numbers give cuts of the noise that lie far apart.

@@ -30,6 +30,10 @@ pub const ASSUMED_SNR_DB: f32 = 5.0;
 pub const CEILING: f32 = 0.89;
 /// No working microphone is this quiet.
 pub const SILENT_DBA: f64 = -130.0;
+/// Enhancing does best for a level this far under the one that plain speech needs.
+const SAVING_DB: f64 = 8.0;
+/// Above this SNR the enhancement fades, so gain may not be counted on to go beyond it.
+const FULL_DEPTH_SNR_DB: f64 = 2.0;
 
 /// Where a zone's noise comes from.
 pub enum Source {
@@ -75,7 +79,7 @@ impl Conditions {
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     pub noise: NoiseState,
-    /// At the nominal level. It is missing if the enhancer did not run.
+    /// What it was enhanced for. It is missing if the enhancer did not run.
     pub snr_db: Option<f64>,
     pub snr_assumed: bool,
     /// The share of the full enhancement.
@@ -238,8 +242,22 @@ impl Zone {
         })
     }
 
-    /// Enhances `speech` for the SNR that the nominal level gives, and then sets its level. Without an
-    /// enhancer it only sets the level.
+    /// The level to enhance for: the nominal one, unless it is plain that gain will follow. Speech that is made for
+    /// a far worse SNR than it gets gives up bands that would have been heard.
+    fn expected_dba(&self, speech: &Speech, noise: &Spectrum) -> f64 {
+        let Levels { nominal_dba, max_dba, target, .. } = self.levels;
+        let highest = max_dba.min(noise.dba() + FULL_DEPTH_SNR_DB);
+        if highest <= nominal_dba {
+            return nominal_dba;
+        }
+        let frames = frames(&speech.signal.channels()[0], speech.signal.rate());
+        let plain = Audibility::new(&frames, &speech.activity, &[], noise, self.settings.band);
+        let offset = Speech::DBA - SAVING_DB;
+        offset + plain.least_gain(target, nominal_dba - offset..highest - offset)
+    }
+
+    /// Enhances `speech` as far as the noise needs, and then sets its level. Without an enhancer it only sets the
+    /// level.
     pub fn render(
         &self,
         speech: &Speech,
@@ -249,16 +267,16 @@ impl Zone {
         let Levels { nominal_dba, min_dba, max_dba, target } = self.levels;
         let conditions = self.conditions();
         let loudspeaker_db = conditions.loudspeaker_db.filter(|_| conditions.is_measured());
+        let noise = loudspeaker_db.map(|gain| conditions.noise.spectrum.scaled(power_ratio(-gain) as f32));
         let rate = rate.or(self.settings.rate).unwrap_or(speech.signal.rate());
 
         let (signal, enhancement) = match enhancer.filter(|_| self.settings.strength > 0.0) {
             None => (speech.signal.resampled(rate), None),
             Some(enhancer) => {
-                let (noise, snr) = match loudspeaker_db {
-                    Some(loudspeaker_db) => {
-                        let noise =
-                            amplified(&conditions.noise.signal, Speech::DBA - nominal_dba - loudspeaker_db)?;
-                        (Noise::new(&noise)?, Snr::Measured)
+                let (noise, snr) = match loudspeaker_db.zip(noise) {
+                    Some((loudspeaker_db, noise)) => {
+                        let gain_db = Speech::DBA - self.expected_dba(speech, &noise) - loudspeaker_db;
+                        (Noise::new(&amplified(&conditions.noise.signal, gain_db)?)?, Snr::Measured)
                     }
                     None => (Noise::new(&conditions.noise.signal)?, Snr::Assumed(ASSUMED_SNR_DB)),
                 };
@@ -271,7 +289,6 @@ impl Zone {
 
         let frames = frames(&signal.channels()[0], rate);
         let own_dba = speech.activity.dba(&frames);
-        let noise = loudspeaker_db.map(|gain| conditions.noise.spectrum.scaled(power_ratio(-gain) as f32));
         let chimes = enhancement.as_ref().map_or(&[][..], |report| &report.tones);
         let audibility =
             noise.map(|noise| Audibility::new(&frames, &speech.activity, chimes, &noise, self.settings.band));

@@ -37,6 +37,8 @@ const AWAITED: (usize, Duration) = (4, Duration::from_secs(60));
 const GAP: Duration = Duration::from_secs(2);
 /// An announcement's loudness is believed if it explains this share of the power's variance.
 const LEAST_EXPLAINED: f64 = 0.4;
+/// Under this share it may be noise that rose with the speech, so it cannot make the loudspeaker count as louder.
+const WELL_EXPLAINED: f64 = 0.75;
 /// Joins between blocks are faded over 4 ms, or their clicks would pass for treble.
 const FADE: usize = 64;
 
@@ -213,8 +215,11 @@ impl Hearing {
         else {
             return;
         };
-        self.loudness_db.push_front(chosen.loudspeaker_db);
-        self.loudness_db.truncate(3);
+        let is_quieter = self.loudspeaker_db().is_none_or(|known| chosen.loudspeaker_db < known);
+        if is_quieter || chosen.explained >= WELL_EXPLAINED {
+            self.loudness_db.push_front(chosen.loudspeaker_db);
+            self.loudness_db.truncate(3);
+        }
         let mut fitting = fits.iter().map(|fit| fit.explained >= 0.8 * best);
         self.sightings.retain(|_| fitting.next().unwrap_or(true));
     }

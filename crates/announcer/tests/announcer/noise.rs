@@ -27,8 +27,8 @@ fn the_level_follows_the_noise_within_its_limits() {
     );
     assert!(roar["level_dba"] == -16.0 && roar["target_reached"] == false, "{roar}");
     assert!(day["target_reached"] == true && day["audibility"] == rush["audibility"], "{day} {rush}");
-    assert!((number(&day["snr_db"]) - number(&rush["snr_db"]) - 6.0).abs() < 0.5, "{day} {rush}");
-    assert!((4.0..7.0).contains(&(number(&rush["gain_db"]) - number(&day["gain_db"]))), "{day} {rush}");
+    assert!(number(&day["depth"]) < number(&rush["depth"]) && roar["depth"] == 1.0, "{day} {rush} {roar}");
+    assert!((3.0..8.0).contains(&(number(&rush["gain_db"]) - number(&day["gain_db"]))), "{day} {rush}");
     assert!(number(&render("plain", -36.0)["gain_db"]) > number(&rush["gain_db"]));
     assert_eq!(server.metric("target_out_of_reach_total{zone=\"a\"}"), 1.0);
 }
@@ -113,4 +113,14 @@ fn a_noise_file_is_read_again_when_it_changes() {
     assert!(is_near(-40.0));
     std::fs::write(server.path("n.wav"), wav(&crowd(3.0, -25.0))).unwrap();
     eventually(|| is_near(-25.0));
+}
+
+#[test]
+fn a_message_that_will_get_gain_is_enhanced_for_the_snr_that_it_will_have() {
+    let server = Server::new(
+        "zone = [{ name = 'a', loudspeaker_db = 0, nominal_dba = -45, effort = 'fast', stale_seconds = 600 }]",
+    );
+    server.hear("a", &crowd(3.0, -30.0));
+    let report = server.render("a").report;
+    assert!(number(&report["snr_db"]).abs() < 6.0 && number(&report["depth"]) > 0.85, "{report}");
 }

@@ -14,7 +14,7 @@ use crate::model::{AcousticModel, PhoneHmm, SILENCE};
 const PAUSE_COST: f32 = 3.0;
 const LATER_READING_COST: f32 = 2.0;
 const FILLER_ENTRY_COST: f32 = 60.0;
-const SKIP_COST: f32 = 70.0;
+const SKIP_COST: f32 = 90.0;
 /// The lenient beam is wide enough to skip some sentences.
 const LENIENT_BEAM: f32 = 4000.0;
 const STRICT_BEAM: f32 = 300.0;

@@ -89,7 +89,7 @@ fn energy_is_spent_inside_the_passband() {
     let band = Some(Passband { low_hz: 300.0, high_hz: 3400.0 });
     for method in METHODS {
         let output = enhance(&speech(), &babble(), Settings { method, band, ..Settings::default() }).signal;
-        assert!(band_level(&output, 280.0..3500.0) > band_level(&speech(), 0.0..8000.0) - 0.3);
+        assert!(band_level(&output, 280.0..3500.0) > band_level(&speech(), 0.0..8000.0) - 0.3, "{method:?}");
     }
 }
 

@@ -29,7 +29,8 @@ pub(crate) fn costs(budget: Budget) -> Array1<f32> {
 
 /// Turns a method's gains into those to render: scaled by the depth, within the budget, and bounded.
 pub(crate) fn finish_gains(job: &Job, mut log_gains: Array2<f32>) -> Array2<f32> {
-    log_gains += &job.response(GRID.mel().centres_hz()).ln();
+    // The method chose its gains for filtered speech. The second filtering takes away what they lifted again.
+    log_gains += &(2.0 * job.response(GRID.mel().centres_hz()).ln());
     log_gains *= job.depth;
     let clean = &job.clean() * &costs(job.settings.budget);
     let mut spent = log_gains.clone();

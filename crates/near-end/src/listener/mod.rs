@@ -24,6 +24,8 @@ use crate::settings::Effort;
 
 /// Frames of noise alone that the listener hears before and after a piece.
 const MARGIN: usize = 8;
+/// The most that noise is raised outside a passband (13 dB), which stays within what the networks know.
+const STOPBAND_NOISE: f32 = 20.0;
 const BALANCED_STEPS: u32 = 8;
 const MAX_STEPS: u32 = 60;
 
@@ -39,14 +41,16 @@ impl ListenerModel {
         });
 
         // The listener ignores any fixed filter. So a budget that weights the bands is the plain budget for
-        // weighted speech in weighted noise, and a passband is speech that was filtered beforehand.
+        // weighted speech in weighted noise, and a passband is filtered speech, with more noise outside the band.
         let costs = costs(job.settings.budget);
         clean *= &costs;
         let budget = clean.sum();
-        clean *= &job.response(GRID.mel().centres_hz());
+        let response = job.response(GRID.mel().centres_hz());
+        clean *= &response;
         clean *= budget / clean.sum();
-        let noise =
-            noise.bands() * &(costs * (job.noise_scale / job.analysis.level(job.piece.frames.clone())));
+        let noise = noise.bands()
+            * &(costs / response.clamp(1.0 / STOPBAND_NOISE, 1.0)
+                * (job.noise_scale / job.analysis.level(job.piece.frames.clone())));
         let mut scene = Scene::new(clean, noise, job.settings.room, labels);
         scene.add_safety_margin();
 

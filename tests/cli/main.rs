@@ -9,6 +9,7 @@ mod enhance;
 mod gains;
 mod kaldi;
 mod loopback;
+mod mask;
 mod properties;
 #[cfg(unix)]
 mod say;

@@ -68,9 +68,10 @@ fn prepare(
 ) -> Result<Vec<Vec<f32>>, MaskError> {
     let usable = signals.par_iter().filter(|signal| signal.seconds() >= SHORTEST);
     let recordings: Vec<Vec<f32>> = usable.filter_map(|signal| unit_power(signal.mono_at(rate))).collect();
-    // A hundredth of a second counts if it is within 60 dB of its recording's level.
+    // A hundredth of a second counts if it moves by more than -60 dB of its recording's level.
     let blocks = recordings.iter().flat_map(|samples| samples.chunks(rate as usize / 100));
-    let found = blocks.filter(|block| energy(block) > 1e-6 * block.len() as f64).count() as f64 / 100.0;
+    let found =
+        blocks.filter(|block| block.iter().any(|x| (x - block[0]).abs() > 1e-3)).count() as f64 / 100.0;
     if found < needed { Err(MaskError::TooLittle { what, needed, found }) } else { Ok(recordings) }
 }
 

@@ -1,5 +1,6 @@
 //! A trained mask: how it is made, stored and used.
 
+use std::fmt;
 use std::sync::LazyLock;
 
 use preenhance_audio::Signal;
@@ -42,7 +43,7 @@ pub struct Training {
 
 impl Default for Training {
     fn default() -> Self {
-        Self { snrs: Vec::new(), steps: 600, components: 32 }
+        Self { snrs: Vec::new(), steps: 300, components: 32 }
     }
 }
 
@@ -73,7 +74,7 @@ enum Settings {
     Gmm,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 enum Owned {
     Context(Network),
     Gmm(Vec<Band>),
@@ -90,8 +91,14 @@ pub(crate) enum Parameters<'a> {
 ///
 /// Training is seeded: the same recordings give the same model at any thread count. Its `progress` is told
 /// the share of the work that is done.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct MaskModel(Owned);
+
+impl fmt::Debug for MaskModel {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("MaskModel").field(&self.classifier()).finish_non_exhaustive()
+    }
+}
 
 impl MaskModel {
     /// The embedded context model, which knows no particular talker or place.

@@ -44,8 +44,7 @@ pub(crate) fn adapt(
         snrs: material.snr_range(),
         variety: ONE_PLACE,
     };
-    let rate = std::env::var("LR").ok().and_then(|x| x.parse().ok()).unwrap_or(0.004);
-    descend(network, &mixer, Schedule { steps, learning_rate: rate, weight_decay: 0.05 }, progress)
+    descend(network, &mixer, Schedule { steps, learning_rate: 0.004, weight_decay: 0.05 }, progress)
 }
 
 /// Trains a general model from random weights, with babble and hiss beside the material's noises.

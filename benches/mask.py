@@ -83,9 +83,7 @@ def gmm(model: Path, scratch: Path) -> None:
             [PROGRAM, "mask", "apply", noisy(seconds, 16000, scratch), "--model", model], 1
         )
         theirs = scikit_learn_seconds(seconds)
-        print(
-            f"GMM, {seconds} s: scikit-learn {theirs:.2f} s, ours {ours:.2f} s: {theirs / ours:.1f} times as fast"
-        )
+        print(f"GMM, {seconds} s: scikit-learn {theirs:.2f} s, ours {ours:.2f} s, ratio {theirs / ours:.1f}")
 
 
 def main() -> None:

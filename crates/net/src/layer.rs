@@ -55,18 +55,23 @@ impl Parameters {
 pub(crate) struct Layer {
     pub taps: Taps,
     pub parameters: Parameters,
-    forward: Packed,
+    /// The weights are laid out when they are first used: a quick job may load a network and never run it.
+    forward: OnceLock<Packed>,
     /// Each tap's transposed weights, which plain inference never needs.
     backward: OnceLock<Vec<Packed>>,
 }
 
 impl Layer {
     pub fn new(taps: Taps, parameters: Parameters) -> Self {
-        Self { taps, forward: Packed::new(parameters.weights.view()), parameters, backward: OnceLock::new() }
+        Self { taps, forward: OnceLock::new(), parameters, backward: OnceLock::new() }
     }
 
     pub fn inputs(&self) -> usize {
         self.parameters.weights.nrows() / self.taps.count()
+    }
+
+    fn packed(&self) -> &Packed {
+        self.forward.get_or_init(|| Packed::new(self.parameters.weights.view()))
     }
 
     fn biases(&self, frames: usize) -> Array2<f32> {
@@ -78,7 +83,7 @@ impl Layer {
     pub fn forward(&self, input: ArrayView2<f32>) -> Array2<f32> {
         let mut output = self.biases(input.nrows());
         for (tap, to, from) in self.taps.overlaps(input.nrows()) {
-            self.forward.add_product(
+            self.packed().add_product(
                 input.slice(s![from, ..]),
                 tap * self.inputs(),
                 output.slice_mut(s![to, ..]),
@@ -93,7 +98,7 @@ impl Layer {
         let mut output = self.biases(frames);
         for tap in (0..self.taps.count()).filter(|_| frames > 0) {
             let first = tap * self.taps.dilation;
-            self.forward.add_product(
+            self.packed().add_product(
                 input.slice(s![first..first + frames, ..]),
                 tap * self.inputs(),
                 output.view_mut(),

@@ -2,7 +2,6 @@
 //! for each frame.
 
 mod deltas;
-mod lanes;
 mod limiter;
 mod mel;
 mod mfcc;
@@ -19,4 +18,4 @@ pub use realfft::num_complex::Complex32;
 pub use spectrum::{FrameTransform, Window, fast_size};
 pub use stft::Stft;
 pub use tones::find_tones;
-pub use weighting::{a_weighting, decibels, energy, power_ratio};
+pub use weighting::{a_weighting, decibels, energy, peak, power_ratio};

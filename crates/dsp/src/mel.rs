@@ -1,6 +1,6 @@
 //! Triangular bands that are evenly spaced on the mel scale.
 
-use crate::lanes::{LANES, dot};
+use preenhance_kernels::{LANES, dot};
 
 /// A frequency on the mel scale.
 pub fn hz_to_mel(hz: f32) -> f32 {

@@ -3,10 +3,9 @@
 use std::f64::consts::PI;
 
 use ndarray::{Array1, Array2, ArrayView2};
-use preenhance_kernels::{Packed, ln, map, vectorised};
+use preenhance_kernels::{Packed, dot, ln, map, sum, vectorised};
 use serde::{Deserialize, Serialize};
 
-use crate::lanes::{dot, sum};
 use crate::mel::MelBands;
 use crate::spectrum::{FrameTransform, Window};
 

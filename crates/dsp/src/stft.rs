@@ -38,9 +38,11 @@ impl Stft {
 
     /// Shows `visit` the index and the spectrum of each frame that is centred in `samples`.
     pub fn analyse(&mut self, samples: &[f32], mut visit: impl FnMut(usize, &[Complex32])) {
-        let padded = self.padded(samples, self.analysis.len() / 2);
-        for frame in 0..samples.len().div_ceil(self.hop) {
-            visit(frame, self.transform.forward(&padded[frame * self.hop..], &self.analysis));
+        let lead = self.analysis.len() / 2;
+        let opening = self.padded(&samples[..samples.len().min(self.analysis.len())], lead);
+        for (frame, centre) in (0..samples.len()).step_by(self.hop).enumerate() {
+            let from = centre.checked_sub(lead).map_or_else(|| &opening[centre..], |start| &samples[start..]);
+            visit(frame, self.transform.forward(from, &self.analysis));
         }
     }
 

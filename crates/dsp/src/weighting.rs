@@ -1,15 +1,30 @@
 //! Levels, and the A-weighting.
 
+use preenhance_kernels::vectorised;
+
 /// The sum of the squares of `samples`.
 pub fn energy(samples: &[f32]) -> f64 {
     let (blocks, rest) = samples.as_chunks::<8>();
-    let mut sums = [0.0; 8];
-    for block in blocks.iter().map(|block| &block[..]).chain([rest]) {
-        for (sum, &x) in sums.iter_mut().zip(block) {
-            *sum += f64::from(x) * f64::from(x);
-        }
-    }
+    let square = |x: f32| f64::from(x) * f64::from(x);
+    let mut sums = vectorised(
+        #[inline(always)]
+        || {
+            blocks.iter().fold([0.0; 8], |sums: [f64; 8], block| {
+                std::array::from_fn(|at| sums[at] + square(block[at]))
+            })
+        },
+    );
+    sums.iter_mut().zip(rest).for_each(|(sum, &x)| *sum += square(x));
     sums.iter().sum()
+}
+
+/// The largest magnitude among `samples`.
+pub fn peak(samples: &[f32]) -> f32 {
+    // The bits of magnitudes are in the same order as they are, and integer maxima vectorise.
+    f32::from_bits(vectorised(
+        #[inline(always)]
+        || samples.iter().fold(0, |peak, sample| peak.max(sample.abs().to_bits())),
+    ))
 }
 
 /// A power ratio in decibels, no lower than -200.

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut1, Zip, s};
-use preenhance_kernels::{Packed, ln, softmax};
+use preenhance_kernels::{Packed, dot, ln, softmax, sum, zip};
 
 /// Parameters that are not those of a mixture.
 #[derive(Debug, thiserror::Error)]
@@ -58,7 +58,11 @@ impl DiagonalMixture {
         }
         match weights.iter().chain(&variances).find(|x| !x.is_normal() || **x < 0.0) {
             Some(&bad) => Err(MixtureError::NotPositive(bad)),
-            None => Ok(Self { weights, means, variances }),
+            None => {
+                let [means, variances] =
+                    [means, variances].map(|rows| rows.as_standard_layout().into_owned());
+                Ok(Self { weights, means, variances })
+            }
         }
     }
 
@@ -87,17 +91,20 @@ impl DiagonalMixture {
     }
 
     /// Writes the factors by which [`expand`]ed features give one component's weighted log density.
-    pub(crate) fn write_coefficients(&self, component: usize, mut out: ArrayViewMut1<f32>) {
-        let width = self.means.ncols();
-        let mut constant = width as f64 * TAU.ln();
-        for (index, (mean, variance)) in
-            self.means.row(component).iter().zip(self.variances.row(component)).enumerate()
-        {
-            out[index] = mean / variance;
-            out[width + index] = -0.5 / variance;
-            constant += f64::from(ln(*variance) + mean * mean / variance);
-        }
-        out[2 * width] = self.weights[component].ln() - 0.5 * constant as f32;
+    pub(crate) fn write_coefficients(&self, component: usize, out: ArrayViewMut1<f32>) {
+        let (means, variances) = (self.means.row(component), self.variances.row(component));
+        let (Some(means), Some(variances), Some([factors @ .., constant])) =
+            (means.to_slice(), variances.to_slice(), out.into_slice())
+        else {
+            return;
+        };
+        let (linear, quadratic) = factors.split_at_mut(means.len());
+        linear.copy_from_slice(means);
+        zip(&mut *linear, variances, |mean, variance| mean / variance);
+        zip(&mut *quadratic, variances, |_, variance| ln(variance));
+        let spread = means.len() as f32 * TAU.ln() as f32 + sum(quadratic) + dot(linear, means);
+        zip(quadratic, variances, |_, variance| -0.5 / variance);
+        *constant = self.weights[component].ln() - 0.5 * spread;
     }
 
     /// The mixture, laid out for scoring.

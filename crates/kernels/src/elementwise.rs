@@ -2,6 +2,9 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
+/// Adding this leaves a small number, rounded, in the low bits.
+pub(crate) const ROUNDER: f32 = 12_582_912.0;
+
 /// Runs `work` compiled for this CPU's vectors. Mark the closure `#[inline(always)]`.
 #[inline(always)]
 pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
@@ -47,8 +50,6 @@ pub fn zip<'a, 'b>(
 /// `e^x` to a few parts in ten million, with `x` held within ±80.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
-    /// Adding this leaves a small number, rounded, in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
     /// The leading bits of ln 2, whose multiples are exact.
     const HEAD: f32 = 355.0 / 512.0;
     const TAIL: f32 = (std::f64::consts::LN_2 - 355.0 / 512.0) as f32;

@@ -7,7 +7,7 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use pulp::{Arch, Simd, WithSimd};
 
 /// Columns in a panel: two AVX2 or four NEON vectors.
-const PANEL: usize = 16;
+pub(crate) const PANEL: usize = 16;
 /// Panel rows that are used together, so that they stay in the level 2 cache (128 kB).
 const CACHED_ROWS: usize = 2048;
 

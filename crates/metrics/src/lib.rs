@@ -24,6 +24,7 @@ pub use stoi::{Stoi, stoi};
 pub use words::{MAX_WORDS, ScoredWord, WordScore, score_words};
 
 use preenhance_audio::RATES;
+use preenhance_dsp::peak;
 
 /// Why a measure has no value.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -77,13 +78,6 @@ fn check_pair(clean: &[f32], heard: &[f32], rate: u32) -> Result<[f32; 2], Metri
 }
 
 /// The largest magnitude. Compared as integers, NaN lies above every number and is not lost.
-fn peak(samples: &[f32]) -> f32 {
-    f32::from_bits(preenhance_kernels::vectorised(
-        #[inline(always)]
-        || samples.iter().fold(0, |peak, sample| peak.max(sample.abs().to_bits())),
-    ))
-}
-
 /// Rows of `width` values that start every `step` values, without a copy.
 fn overlapping_rows(values: &[f32], width: usize, step: usize) -> ndarray::ArrayView2<'_, f32> {
     use ndarray::ShapeBuilder;

@@ -17,10 +17,7 @@ pub struct Levels {
 
 /// The largest magnitude in any channel.
 pub(crate) fn peak(channels: &[impl AsRef<[f32]>]) -> f32 {
-    // The bits of magnitudes are in the same order as they are, and integer maxima vectorise.
-    let bits =
-        channels.iter().filter_map(|channel| channel.as_ref().iter().map(|x| x.abs().to_bits()).max()).max();
-    f32::from_bits(bits.unwrap_or(0))
+    channels.iter().map(|channel| preenhance_dsp::peak(channel.as_ref())).fold(0.0, f32::max)
 }
 
 /// The sum of squares, as the mean of the channels and divided by the rate, so that any two signals compare.

@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2, Axis, s};
 use preenhance_aligner::Word;
-use preenhance_dsp::{decibels, power_ratio};
+use preenhance_dsp::decibels;
+use preenhance_kernels::exp;
 use serde::Serialize;
 
-use crate::bands::{GRID, frames_between};
+use crate::bands::{DECIBELS_PER_UNIT, GRID, frames_between};
 use crate::levels::Levels;
 use crate::settings::Method;
 
@@ -146,7 +147,7 @@ impl WordReport {
         let energies = |start: f64, end: f64| {
             let frames = s![frames_between(GRID.settings(), start, end, &(0..clean.nrows())), ..];
             let before = &clean.slice(frames) + 1e-20;
-            let after = gains_db.slice(frames).mapv(|gain| power_ratio(gain.into()) as f32) * &before;
+            let after = gains_db.slice(frames).mapv(|gain| exp(gain / DECIBELS_PER_UNIT)) * &before;
             (before.sum_axis(Axis(0)), after.sum_axis(Axis(0)))
         };
         let change = |before: f32, after: f32| {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
-use preenhance_kernels::Packed;
+use preenhance_kernels::{Packed, Weights};
 use serde::{Deserialize, Serialize};
 
 /// Which frames a convolution sees. Frames beyond either end count as zero.
@@ -55,10 +55,10 @@ impl Parameters {
 pub(crate) struct Layer {
     pub taps: Taps,
     pub parameters: Parameters,
-    /// The weights are laid out when they are first used: a quick job may load a network and never run it.
-    forward: OnceLock<Packed>,
+    /// Each tap's weights, laid out when they are first used: a quick job may load a network and never run it.
+    forward: OnceLock<Weights>,
     /// Each tap's transposed weights, which plain inference never needs.
-    backward: OnceLock<Vec<Packed>>,
+    backward: OnceLock<Weights>,
 }
 
 impl Layer {
@@ -70,25 +70,23 @@ impl Layer {
         self.parameters.weights.nrows() / self.taps.count()
     }
 
-    fn packed(&self) -> &Packed {
-        self.forward.get_or_init(|| Packed::new(self.parameters.weights.view()))
+    fn each_tap(&self) -> impl Iterator<Item = ArrayView2<'_, f32>> + Clone {
+        self.parameters.weights.axis_chunks_iter(Axis(0), self.inputs())
+    }
+
+    fn weights(&self) -> &Weights {
+        self.forward.get_or_init(|| Weights::new(self.each_tap()))
     }
 
     fn biases(&self, frames: usize) -> Array2<f32> {
-        let mut output = Array2::zeros((frames, self.parameters.bias.len()));
-        output.assign(&self.parameters.bias);
-        output
+        let bias = self.parameters.bias.to_vec();
+        Array2::from_shape_vec((frames, bias.len()), bias.repeat(frames)).unwrap_or_default()
     }
 
     pub fn forward(&self, input: ArrayView2<f32>) -> Array2<f32> {
         let mut output = self.biases(input.nrows());
-        for (tap, to, from) in self.taps.overlaps(input.nrows()) {
-            self.packed().add_product(
-                input.slice(s![from, ..]),
-                tap * self.inputs(),
-                output.slice_mut(s![to, ..]),
-            );
-        }
+        let parts = self.taps.overlaps(input.nrows()).map(|(tap, to, from)| (tap, from, to));
+        self.weights().add_products(input, parts, output.view_mut());
         output
     }
 
@@ -96,26 +94,18 @@ impl Layer {
     pub fn forward_inside(&self, input: ArrayView2<f32>) -> Array2<f32> {
         let frames = input.nrows().saturating_sub((self.taps.count() - 1) * self.taps.dilation);
         let mut output = self.biases(frames);
-        for tap in (0..self.taps.count()).filter(|_| frames > 0) {
-            let first = tap * self.taps.dilation;
-            self.packed().add_product(
-                input.slice(s![first..first + frames, ..]),
-                tap * self.inputs(),
-                output.view_mut(),
-            );
+        if frames > 0 {
+            let part = |tap| (tap, tap * self.taps.dilation..tap * self.taps.dilation + frames, 0..frames);
+            self.weights().add_products(input, (0..self.taps.count()).map(part), output.view_mut());
         }
         output
     }
 
     /// Adds the gradient at the input to `sum`, given the gradient `slope` at the output.
     pub fn add_input_gradient(&self, slope: ArrayView2<f32>, sum: &mut Array2<f32>) {
-        let transposed = self.backward.get_or_init(|| {
-            let taps = self.parameters.weights.axis_chunks_iter(Axis(0), self.inputs());
-            taps.map(|weights| Packed::new(weights.t())).collect()
-        });
-        for (tap, to, from) in self.taps.overlaps(slope.nrows()) {
-            transposed[tap].add_product(slope.slice(s![to, ..]), 0, sum.slice_mut(s![from, ..]));
-        }
+        let transposed =
+            self.backward.get_or_init(|| Weights::new(self.each_tap().map(ArrayView2::reversed_axes)));
+        transposed.add_products(slope, self.taps.overlaps(slope.nrows()), sum.view_mut());
     }
 
     /// Adds the gradient at the parameters to `sum`.

@@ -119,7 +119,7 @@ impl Network {
         self.run(input, |_, _| ())
     }
 
-    /// The outputs, and what [`Network::input_gradient`] and [`Network::add_gradient`] need.
+    /// The outputs, and what [`Network::add_gradient`] needs.
     pub fn trace(&self, input: ArrayView2<f32>) -> (Array2<f32>, Trace) {
         let mut trace = Trace { inputs: vec![input.to_owned()], sums: Vec::new() };
         let output = self.run(input, |sums, hidden| {
@@ -144,11 +144,17 @@ impl Network {
         self.layers[last].forward(hidden.view())
     }
 
-    /// The gradient at the input, given the gradient `slope` at the outputs.
-    pub fn input_gradient(&self, trace: Trace, slope: ArrayView2<f32>) -> Array2<f32> {
-        let first = self.backward(trace.sums, slope, |_, _| ());
-        let mut gradient = Array2::zeros((slope.nrows(), self.shape.inputs));
-        self.layers[0].add_input_gradient(first.view(), &mut gradient);
+    /// The gradient at the input. `slope` turns the outputs into the gradient at them.
+    pub fn input_gradient(
+        &self,
+        input: ArrayView2<f32>,
+        slope: impl FnOnce(Array2<f32>) -> Array2<f32>,
+    ) -> Array2<f32> {
+        let mut all_sums = Vec::new();
+        let slope = slope(self.run(input, |sums, _| all_sums.push(sums)));
+        let mut gradient = Array2::zeros(input.dim());
+        self.layers[0]
+            .add_input_gradient(self.backward(all_sums, slope.view(), |_, _| ()).view(), &mut gradient);
         gradient
     }
 
@@ -205,11 +211,11 @@ pub(crate) mod tests {
         let (network, input, slope) = (small(), noise(14, 3, 2), noise(14, 2, 3));
         let value = |network: &Network, input: &Array2<f32>| (network.forward(input.view()) * &slope).sum();
         let agree = |analytic: f32, moved: &dyn Fn(f32) -> f32| {
-            let numeric = (moved(0.003) - moved(-0.003)) / 0.006;
+            let numeric = (moved(0.02) - moved(-0.02)) / 0.04;
             assert!((analytic - numeric).abs() < 0.01 * numeric.abs() + 2e-4, "{analytic} against {numeric}");
         };
         let direction = noise(14, 3, 4);
-        let gradient = network.input_gradient(network.trace(input.view()).1, slope.view());
+        let gradient = network.input_gradient(input.view(), |_| slope.clone());
         agree((gradient * &direction).sum(), &|step| value(&network, &(&input + &direction * step)));
 
         let mut gradient = network.zero_gradient();

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use realfft::num_complex::Complex32;
 
-use crate::lanes::sum;
 use crate::spectrum::{FrameTransform, Window};
+use preenhance_kernels::sum;
 
 /// Bins are this far apart in Hz at every rate, so that a frame lasts 32 ms.
 const BIN_WIDTH: f32 = 31.25;

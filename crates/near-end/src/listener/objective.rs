@@ -41,17 +41,35 @@ impl<'a> Objective<'a> {
 
     /// The value for `log_gains` through one guess at the channel, and its gradient at them.
     pub fn evaluate(&self, log_gains: Array2<f32>, channel: &Channel) -> (f32, Array2<f32>) {
+        self.terms(log_gains, channel, true)
+    }
+
+    /// The value alone, which spares the listener's backward pass.
+    pub fn value(&self, log_gains: Array2<f32>, channel: &Channel) -> f32 {
+        self.terms(log_gains, channel, false).0
+    }
+
+    fn terms(&self, log_gains: Array2<f32>, channel: &Channel, backward: bool) -> (f32, Array2<f32>) {
         let spoken = spend(self.scene.clean.view(), log_gains);
         let heard = channel.hear(spoken.view());
         let logs = logarithms(heard.view());
         let (pattern, mut at_heard) = self.envelopes.pattern_match(heard.view());
         let (information, at_logs) = self.envelopes.information(logs.view());
         let (distortion, at_spoken_logs) = self.distortion.penalty(self.scene.clean.view(), spoken.view());
+        let mut value =
+            PATTERN_WEIGHT * pattern + INFORMATION_WEIGHT * information - DISTORTION_WEIGHT * distortion;
 
-        let (scores, trace) = self.listener.trace(listener_input(logs).view());
-        let mut scores = regroup(scores, CLASSES);
-        let surprise = self.scene.labels.surprise(&self.weights, &mut scores);
-        let at_input = self.listener.input_gradient(trace, regroup(scores, STRIDE * CLASSES).view());
+        let input = listener_input(logs);
+        let mut judge = |outputs| {
+            let mut scores = regroup(outputs, CLASSES);
+            value -= self.scene.labels.surprise(&self.weights, &mut scores);
+            regroup(scores, STRIDE * CLASSES)
+        };
+        if !backward {
+            judge(self.listener.forward(input.view()));
+            return (value, Array2::zeros((0, 0)));
+        }
+        let at_input = self.listener.input_gradient(input.view(), judge);
         Zip::from(&mut at_heard).and(&at_logs).and(&centred(regroup(at_input, BANDS))).and(&heard).for_each(
             |slope, information, surprise, heard| {
                 *slope = PATTERN_WEIGHT * *slope + (INFORMATION_WEIGHT * information - surprise) / heard
@@ -59,9 +77,6 @@ impl<'a> Objective<'a> {
         );
         let mut gradient = channel.back(at_heard) * &spoken;
         gradient.scaled_add(-DISTORTION_WEIGHT, &at_spoken_logs);
-        let value = PATTERN_WEIGHT * pattern + INFORMATION_WEIGHT * information
-            - DISTORTION_WEIGHT * distortion
-            - surprise;
         (value, through_constraint(spoken.view(), gradient))
     }
 }

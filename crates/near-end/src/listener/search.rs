@@ -44,10 +44,6 @@ impl Search<'_> {
         }
         FROM_KNOTS.forward.product(smooth_in_time(knots.view()).view()) + &self.predicted
     }
-
-    fn evaluate(&self, offsets: ArrayView2<f32>, draw: u32) -> (f32, Array2<f32>) {
-        self.objective.evaluate(self.log_gains(offsets), &self.scene.channel(draw))
-    }
 }
 
 impl Gradient for &Search<'_> {
@@ -58,7 +54,8 @@ impl Gradient for &Search<'_> {
     type Gradient = (f32, Offsets);
 
     fn gradient(&self, (offsets, draw): &Self::Param) -> Result<Self::Gradient, Error> {
-        let (value, gradient) = self.evaluate(offsets.view(), *draw);
+        let (value, gradient) =
+            self.objective.evaluate(self.log_gains(offsets.view()), &self.scene.channel(*draw));
         let at_knots = smooth_in_time(FROM_KNOTS.backward.product(gradient.view()).view());
         let mut direction = offsets * (-PULL * STATE_RATE);
         for (frames, mut row) in self.stays.iter().zip(direction.outer_iter_mut()) {
@@ -122,10 +119,9 @@ pub(super) fn refine(
     let result = executor.configure(|state| state.param(start).max_iters(steps.into())).run().ok();
     let (before, offsets) =
         result.map_or((0.0, None), |result| (result.solver.first_value, result.state.param));
-    match offsets.map(|offsets| (search.evaluate(offsets.view(), 0).0, offsets)) {
-        Some((after, offsets)) if after > before => {
-            (search.log_gains(offsets.view()), report::Objective { before, after })
-        }
+    let refined = offsets.map(|offsets| search.log_gains(offsets.view()));
+    match refined.map(|gains| (search.objective.value(gains.clone(), &scene.channel(0)), gains)) {
+        Some((after, gains)) if after > before => (gains, report::Objective { before, after }),
         _ => (search.predicted, report::Objective { before, after: before }),
     }
 }

@@ -50,10 +50,6 @@ struct Stored {
     components: Vec<usize>,
 }
 
-fn damaged(cause: impl ToString) -> ModelError {
-    ModelError::Damaged(cause.to_string())
-}
-
 impl AcousticModel {
     /// The kind that its model files name.
     pub const KIND: &str = "aligner";
@@ -64,10 +60,10 @@ impl AcousticModel {
         phones: Vec<PhoneHmm>,
         mixtures: Vec<DiagonalMixture>,
     ) -> Result<Self, ModelError> {
-        let front_end = FrontEnd::new(features).map_err(damaged)?;
+        let front_end = FrontEnd::new(features).map_err(ModelError::damaged)?;
         if let Some(odd) = mixtures.iter().find(|mixture| mixture.means().ncols() != front_end.dimension()) {
             let (found, expected) = (odd.means().ncols(), front_end.dimension());
-            return Err(damaged(format!(
+            return Err(ModelError::damaged(format!(
                 "its mixtures have {found} dimensions, and its features {expected}"
             )));
         }
@@ -78,11 +74,11 @@ impl AcousticModel {
                     && state.arcs.iter().all(|&(to, weight)| to <= states.len() && weight.is_finite())
             };
             if !(1..=MOST_STATES).contains(&states.len()) || !states.iter().all(fits) {
-                return Err(damaged(format!("the HMM of {name} is not valid")));
+                return Err(ModelError::damaged(format!("the HMM of {name} is not valid")));
             }
         }
         if !phones.iter().any(|phone| phone.name == SILENCE) {
-            return Err(damaged(format!("it has no phone {SILENCE}")));
+            return Err(ModelError::damaged(format!("it has no phone {SILENCE}")));
         }
         Ok(Self { front_end, phones, mixtures, bank: OnceLock::new() })
     }
@@ -97,7 +93,7 @@ impl AcousticModel {
             (file.tensor("means")?, file.tensor("variances")?);
         let rows = stored.components.iter().fold(0, |sum: usize, &count| sum.saturating_add(count));
         if [weights.len(), means.nrows(), variances.nrows()] != [rows; 3] {
-            return Err(damaged(format!("its tensors do not hold {rows} components")));
+            return Err(ModelError::damaged(format!("its tensors do not hold {rows} components")));
         }
         let mut end = 0;
         let mixtures = stored.components.iter().map(|count| {
@@ -106,7 +102,11 @@ impl AcousticModel {
             let part = |all: &Array2<f32>| all.slice(s![start..end, ..]).to_owned();
             DiagonalMixture::new(weights.slice(s![start..end]).to_owned(), part(&means), part(&variances))
         });
-        Self::new(stored.features, stored.phones, mixtures.collect::<Result<_, _>>().map_err(damaged)?)
+        Self::new(
+            stored.features,
+            stored.phones,
+            mixtures.collect::<Result<_, _>>().map_err(ModelError::damaged)?,
+        )
     }
 
     /// The model as a file.
@@ -117,7 +117,11 @@ impl AcousticModel {
         let (means, variances): (Vec<_>, Vec<_>) =
             self.mixtures.iter().map(|one| (one.means(), one.variances())).unzip();
         for (name, parts) in [("means", means), ("variances", variances)] {
-            writer.add(name, concatenate(Axis(0), &parts).map_err(damaged)?.view(), Precision::Single);
+            writer.add(
+                name,
+                concatenate(Axis(0), &parts).map_err(ModelError::damaged)?.view(),
+                Precision::Single,
+            );
         }
         let stored = Stored {
             features: self.front_end.settings().clone(),

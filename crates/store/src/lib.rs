@@ -6,4 +6,4 @@ mod text;
 
 pub use atomic::{AtomicFile, WriteError, write_atomically};
 pub use model::{ModelError, ModelFile, ModelWriter, Precision};
-pub use text::{ReadError, read_bytes, read_text};
+pub use text::{ReadError, read_bytes, read_text, read_within_limit};

@@ -1,6 +1,6 @@
 //! Model files: safetensors, with the model's kind, format version and settings in the metadata.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use half::f16;
 use half::slice::HalfFloatSliceExt;
@@ -37,8 +37,11 @@ pub enum ModelError {
     },
 }
 
-fn damaged(cause: impl ToString) -> ModelError {
-    ModelError::Damaged(cause.to_string())
+impl ModelError {
+    /// [`ModelError::Damaged`], for any cause.
+    pub fn damaged(cause: impl ToString) -> Self {
+        Self::Damaged(cause.to_string())
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,11 +72,11 @@ pub enum Precision {
 /// Collects a model's tensors, and gives the file's bytes.
 #[derive(Default)]
 pub struct ModelWriter {
-    tensors: Vec<(String, Dtype, Vec<usize>, Vec<u8>)>,
+    tensors: BTreeMap<String, (Dtype, Vec<usize>, Vec<u8>)>,
 }
 
 impl ModelWriter {
-    /// Adds a tensor.
+    /// Adds a tensor, in place of any that has its name.
     pub fn add<D: Dimension>(&mut self, name: &str, values: ArrayView<f32, D>, precision: Precision) {
         let (dtype, bytes) = match precision {
             Precision::Half => {
@@ -81,7 +84,7 @@ impl ModelWriter {
             }
             Precision::Single => (Dtype::F32, values.iter().flat_map(|x| x.to_le_bytes()).collect()),
         };
-        self.tensors.push((name.into(), dtype, values.shape().into(), bytes));
+        self.tensors.insert(name.into(), (dtype, values.shape().into(), bytes));
     }
 
     /// The file's bytes. The same model always gives the same bytes.
@@ -90,16 +93,17 @@ impl ModelWriter {
             kind: kind.into(),
             version,
             checksum: checksum(
-                self.tensors.iter().map(|(name, _, _, bytes)| (&name[..], &bytes[..])).collect(),
+                self.tensors.iter().map(|(name, (_, _, bytes))| (&name[..], &bytes[..])).collect(),
             ),
-            settings: serde_json::to_value(settings).map_err(damaged)?,
+            settings: serde_json::to_value(settings).map_err(ModelError::damaged)?,
         };
-        let metadata = HashMap::from([(KEY.into(), serde_json::to_string(&header).map_err(damaged)?)]);
-        let views = self.tensors.iter().map(|(name, dtype, shape, bytes)| {
+        let metadata =
+            HashMap::from([(KEY.into(), serde_json::to_string(&header).map_err(ModelError::damaged)?)]);
+        let views = self.tensors.iter().map(|(name, (dtype, shape, bytes))| {
             TensorView::new(*dtype, shape.clone(), bytes).map(|view| (name, view))
         });
-        let views = views.collect::<Result<Vec<_>, _>>().map_err(damaged)?;
-        safetensors::serialize(views, Some(metadata)).map_err(damaged)
+        let views = views.collect::<Result<Vec<_>, _>>().map_err(ModelError::damaged)?;
+        safetensors::serialize(views, Some(metadata)).map_err(ModelError::damaged)
     }
 }
 
@@ -112,13 +116,13 @@ pub struct ModelFile<'a> {
 impl<'a> ModelFile<'a> {
     /// Opens a model of any kind.
     pub fn open(bytes: &'a [u8]) -> Result<Self, ModelError> {
-        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
+        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(ModelError::damaged)?;
         let json = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY));
-        let json = json.ok_or_else(|| damaged("it has no preenhance metadata"))?;
-        let header: Header = serde_json::from_str(json).map_err(damaged)?;
-        let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
+        let json = json.ok_or_else(|| ModelError::damaged("it has no preenhance metadata"))?;
+        let header: Header = serde_json::from_str(json).map_err(ModelError::damaged)?;
+        let tensors = SafeTensors::deserialize(bytes).map_err(ModelError::damaged)?;
         if checksum(tensors.iter().map(|(name, view)| (name, view.data())).collect()) != header.checksum {
-            return Err(damaged("its checksum is wrong"));
+            return Err(ModelError::damaged("its checksum is wrong"));
         }
         Ok(Self { header, tensors })
     }
@@ -141,12 +145,12 @@ impl<'a> ModelFile<'a> {
 
     /// The settings that were given to [`ModelWriter::finish`].
     pub fn settings<T: DeserializeOwned>(&self) -> Result<T, ModelError> {
-        T::deserialize(&self.header.settings).map_err(damaged)
+        T::deserialize(&self.header.settings).map_err(ModelError::damaged)
     }
 
     /// A tensor of finite numbers. The caller checks its sizes.
     pub fn tensor<D: Dimension>(&self, name: &str) -> Result<Array<f32, D>, ModelError> {
-        let view = self.tensors.tensor(name).map_err(damaged)?;
+        let view = self.tensors.tensor(name).map_err(ModelError::damaged)?;
         let values: Vec<f32> = match view.dtype() {
             Dtype::F32 => view.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
             Dtype::F16 => {
@@ -154,14 +158,14 @@ impl<'a> ModelFile<'a> {
                     view.data().as_chunks().0.iter().map(|&bytes| f16::from_le_bytes(bytes)).collect();
                 halves.to_f32_vec()
             }
-            other => return Err(damaged(format!("tensor {name} has the type {other:?}"))),
+            other => return Err(ModelError::damaged(format!("tensor {name} has the type {other:?}"))),
         };
         if !values.iter().fold(true, |finite, x| finite & x.is_finite()) {
-            return Err(damaged(format!("tensor {name} holds a number that is not finite")));
+            return Err(ModelError::damaged(format!("tensor {name} holds a number that is not finite")));
         }
         Array::from_shape_vec(view.shape(), values)
             .and_then(Array::into_dimensionality)
-            .map_err(|_| damaged(format!("tensor {name} has the shape {:?}", view.shape())))
+            .map_err(|_| ModelError::damaged(format!("tensor {name} has the shape {:?}", view.shape())))
     }
 }
 

@@ -1,6 +1,7 @@
-//! Text files that users write.
+//! Files that are read whole: texts that users write, and models.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 /// A file could not be read.
@@ -13,9 +14,28 @@ pub struct ReadError {
     pub cause: io::Error,
 }
 
+/// The largest file that is read whole: nine times the largest model, or a list of some five million utterances.
+const MAX_FILE_BYTES: u64 = 1 << 30;
+
 /// Reads a whole file.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>, ReadError> {
-    std::fs::read(path).map_err(|cause| ReadError { path: path.into(), cause })
+    let read = || {
+        let file = File::open(path)?;
+        read_within_limit(&file, file.metadata()?.len())
+    };
+    read().map_err(|cause| ReadError { path: path.into(), cause })
+}
+
+/// Reads all of `source`, which is known to hold at least `stated` bytes, unless that is more than 1 GiB.
+pub fn read_within_limit(source: impl Read, stated: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if stated <= MAX_FILE_BYTES {
+        bytes.try_reserve_exact(stated as usize)?;
+        if source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_FILE_BYTES {
+            return Ok(bytes);
+        }
+    }
+    Err(io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than the limit of 1 GiB"))
 }
 
 /// Reads UTF-8 text, or UTF-16 with a byte-order mark, as Notepad and Praat save it. The mark is dropped.

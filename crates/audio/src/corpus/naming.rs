@@ -62,6 +62,11 @@ pub(super) fn assign(utterances: &mut [Utterance]) {
     let mut taken = HashSet::new();
     let mut displaced = Vec::new();
     for utterance in utterances.iter_mut() {
+        // Without its extension, `..wav` would be a way out of the folder.
+        let name = utterance.path.file_name().unwrap_or_default().to_string_lossy();
+        if name.starts_with("..") {
+            utterance.path.set_file_name(format!("_{name}"));
+        }
         if is_writable(&utterance.path) && taken.insert(identity(&utterance.path)) {
             utterance.output_path = utterance.path.clone();
         } else {

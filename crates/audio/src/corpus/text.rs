@@ -1,15 +1,12 @@
 //! Lists and transcripts as text.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
+use preenhance_store::read_within_limit;
 
 use super::CorpusError;
-
-/// The largest list, in bytes: some five million utterances.
-const MAX_SIZE: u64 = 1 << 30;
 
 pub(super) struct TextFile {
     pub path: PathBuf,
@@ -43,18 +40,11 @@ impl TextFile {
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    let too_large = || io::Error::other(format!("it is larger than the limit of {} MiB", MAX_SIZE >> 20));
-    let file = File::open(path)?;
-    if file.metadata()?.len() > MAX_SIZE {
-        return Err(too_large());
+    let bytes = preenhance_store::read_bytes(path).map_err(|error| error.cause)?;
+    if path.extension().is_none_or(|extension| extension != "gz") {
+        return Ok(bytes);
     }
-    let zipped = path.extension().is_some_and(|extension| extension == "gz");
-    let source: Box<dyn Read> = if zipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-    let mut bytes = Vec::new();
-    if source.take(MAX_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_SIZE {
-        return Err(too_large());
-    }
-    Ok(bytes)
+    read_within_limit(MultiGzDecoder::new(&bytes[..]), 0)
 }
 
 /// The words with single spaces between them, if there are any.

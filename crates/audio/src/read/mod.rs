@@ -19,8 +19,9 @@ use crate::{AudioError, Encoding, Fault, Signal};
 /// The most samples, over all channels, that are read into one [`Signal`]: 93 minutes of 48 kHz stereo.
 pub const MAX_WHOLE_SAMPLES: u64 = 1 << 29;
 
-/// The most samples that are set aside on a header's word alone.
-const MAX_RESERVED_SAMPLES: u64 = 1 << 24;
+/// The most samples that are set aside on a header's word alone, and then for each that has really come.
+const MAX_RESERVED_SAMPLES: u64 = 1 << 21;
+const TRUST: usize = 64;
 
 /// Reads a whole WAV, FLAC, Ogg Vorbis or MP3 file. Its content decides which it is, not its name.
 pub fn read(path: &Path) -> Result<Signal, AudioError> {
@@ -184,7 +185,14 @@ impl<'a> Reader<'a> {
             if (channels[0].len() + block[0].len()) as u64 > limit {
                 return Err(self.failed(too_long()));
             }
-            channels.iter_mut().zip(block).for_each(|(channel, samples)| channel.extend_from_slice(samples));
+            for (channel, samples) in channels.iter_mut().zip(block) {
+                if channel.len() + samples.len() > channel.capacity() {
+                    channel.reserve_exact(
+                        (expected as usize).saturating_sub(channel.len()).min(TRUST * channel.len()),
+                    );
+                }
+                channel.extend_from_slice(samples);
+            }
         }
         channels.iter_mut().for_each(|channel| channel.truncate(wanted.min(limit) as usize));
         Ok(Signal::already_checked(self.rate(), channels))

@@ -3,7 +3,8 @@
 mod flac;
 mod pcm;
 
-use std::io::{self, Seek, Write};
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use preenhance_store::AtomicFile;
@@ -30,9 +31,7 @@ pub fn encode(signal: &Signal, container: Container, encoding: Encoding) -> Resu
 pub fn write(path: &Path, signal: &Signal, encoding: Encoding) -> Result<(), AudioError> {
     let container = Container::from_path(path)?;
     let format = Format { container, encoding, rate: signal.rate(), channels: signal.channels().len() };
-    let mut writer = Writer::create(path, format)?;
-    writer.write(signal.channels())?;
-    writer.finish()
+    Writer::create(path, format)?.finish_with(signal)
 }
 
 /// Audio that is encoded as it is made, in constant memory.
@@ -42,11 +41,25 @@ pub struct Writer<'a> {
     encoder: Encoder,
     /// Bytes not yet sent. The header waits here, so that a failure before the first block sends nothing.
     bytes: Vec<u8>,
+    length_is_stated: bool,
 }
 
 enum Sink<'a> {
     File(AtomicFile),
+    Open(File),
     Pipe(Box<dyn Write + Send + 'a>),
+}
+
+impl Sink<'_> {
+    /// The file, unless it is a pipe or a device.
+    fn stored_file(&mut self) -> Option<&mut File> {
+        let file = match self {
+            Self::File(file) => file.file(),
+            Self::Open(file) => file,
+            Self::Pipe(_) => return None,
+        };
+        file.metadata().is_ok_and(|found| found.is_file()).then_some(file)
+    }
 }
 
 impl<'a> Writer<'a> {
@@ -57,10 +70,13 @@ impl<'a> Writer<'a> {
     }
 
     /// Starts a stream whose header leaves the length open. Errors call it `name`.
-    ///
-    /// Where all the audio is at hand, [`encode`] gives a header with the true length.
     pub fn new(output: impl Write + Send + 'a, name: &str, format: Format) -> Result<Self, AudioError> {
         Self::start(name, format, || Ok(Sink::Pipe(Box::new(output))))
+    }
+
+    /// Starts at the beginning of an open file, to which it returns in the end to state the length.
+    pub fn rewinding(file: File, name: &str, format: Format) -> Result<Self, AudioError> {
+        Self::start(name, format, || Ok(Sink::Open(file)))
     }
 
     fn start(
@@ -69,7 +85,22 @@ impl<'a> Writer<'a> {
         sink: impl FnOnce() -> Result<Sink<'a>, AudioError>,
     ) -> Result<Self, AudioError> {
         let encoder = Encoder::new(format).map_err(|fault| AudioError::Write { name: name.into(), fault })?;
-        Ok(Self { name: name.into(), sink: sink()?, bytes: encoder.header(None), encoder })
+        Ok(Self {
+            name: name.into(),
+            sink: sink()?,
+            bytes: encoder.header(None),
+            encoder,
+            length_is_stated: false,
+        })
+    }
+
+    /// Writes all the audio at once, in place of blocks, so that even a pipe's header has the true length.
+    pub fn finish_with(mut self, signal: &Signal) -> Result<(), AudioError> {
+        if self.encoder.length == 0 {
+            (self.bytes, self.length_is_stated) = (self.encoder.header(Some(signal.len() as u64)), true);
+        }
+        self.write(signal.channels())?;
+        self.finish()
     }
 
     /// Appends a block: a slice of samples for each channel. WAV and raw audio is passed on at once.
@@ -96,20 +127,19 @@ impl<'a> Writer<'a> {
         self.complete().map_err(|cause| AudioError::Write { name: self.name, fault: cause.into() })?;
         match self.sink {
             Sink::File(file) => Ok(file.commit()?),
-            Sink::Pipe(_) => Ok(()),
+            Sink::Open(_) | Sink::Pipe(_) => Ok(()),
         }
     }
 
     fn complete(&mut self) -> io::Result<()> {
-        let rewindable = match &mut self.sink {
-            Sink::File(file) => file.file().metadata()?.is_file(),
-            Sink::Pipe(_) => false,
-        };
-        let header = self.encoder.finish(rewindable, &mut self.bytes);
+        let length_is_stated = self.length_is_stated || self.sink.stored_file().is_some();
+        let header = self.encoder.finish(length_is_stated, &mut self.bytes);
         self.send()?;
-        if rewindable && let Sink::File(file) = &mut self.sink {
-            file.file().rewind()?;
-            file.file().write_all(&header)?;
+        if let Some(file) = self.sink.stored_file() {
+            let end = file.stream_position()?;
+            file.rewind()?;
+            file.write_all(&header)?;
+            file.seek(SeekFrom::Start(end))?;
         }
         Ok(())
     }
@@ -117,6 +147,7 @@ impl<'a> Writer<'a> {
     fn send(&mut self) -> io::Result<()> {
         let output: &mut dyn Write = match &mut self.sink {
             Sink::File(file) => file.file(),
+            Sink::Open(file) => file,
             Sink::Pipe(pipe) => pipe,
         };
         output.write_all(&self.bytes)?;

@@ -1,6 +1,6 @@
 //! From samples to the features that the phone models score.
 
-use ndarray::{Array1, Array2, ArrayView1, Axis};
+use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 use preenhance_dsp::{BandPowers, Mfcc, MfccError, MfccSettings, Window, with_deltas};
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,8 @@ const PAUSE: f32 = 0.01;
 const OVER_BACKGROUND: f32 = 4.0;
 /// Rumble lies under this frequency.
 const RUMBLE_HZ: f32 = 70.0;
+/// Frames that are filtered and measured at once.
+const BLOCK: usize = 256;
 
 /// Which frames' mean is taken off an utterance's cepstra.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,14 +98,27 @@ impl FrontEnd {
         // A state-variable filter with Butterworth damping.
         let step = std::f32::consts::TAU * RUMBLE_HZ / self.settings.mfcc.rate as f32;
         let (mut low, mut band) = (f64::from(samples.first().copied().unwrap_or(0.0)), 0.0);
-        let filtered = samples.iter().map(|&x| {
+        let mut filtered = samples.iter().map(|&x| {
             // The tiny offset keeps the states out of the slow subnormal range in digital silence.
             let high = f64::from(x) + 1e-30 - low - std::f64::consts::SQRT_2 * band;
             low += f64::from(step) * band;
             band += f64::from(step) * high;
             if high.abs() < 1e-12 { 0.0 } else { high as f32 }
         });
-        self.mfcc.powers(&filtered.collect::<Vec<f32>>())
+        // A block at a time, so that a long recording is not held twice.
+        let MfccSettings { length, hop, bands, .. } = self.settings.mfcc;
+        let frames = self.settings.mfcc.frames(samples.len());
+        let mut all = BandPowers { bands: Array2::zeros((frames, bands)), energy: Array1::zeros(frames) };
+        let mut block = Vec::new();
+        for start in (0..frames).step_by(BLOCK) {
+            let end = frames.min(start + BLOCK);
+            block.extend(filtered.by_ref().take((end - start - 1) * hop + length - block.len()));
+            let powers = self.mfcc.powers(&block);
+            all.bands.slice_mut(s![start..end, ..]).assign(&powers.bands);
+            all.energy.slice_mut(s![start..end]).assign(&powers.energy);
+            block.drain(..(end - start) * hop);
+        }
+        all
     }
 
     /// The features of an utterance, from its band powers.

@@ -16,6 +16,8 @@ const FILLER_COST: f32 = 8.0;
 const WORST_FRAME: f32 = 40.0;
 /// Frames that are scored at once.
 const BLOCK: usize = 480;
+/// Dead ends are forgotten after this many frames, and less often in hours of speech, in case paths never merge.
+const TIDY_FRAMES: usize = 4000;
 const DEAD: f32 = f32::NEG_INFINITY;
 
 /// One frame of the best path.
@@ -95,25 +97,51 @@ impl Search<'_> {
         self.frames.push(Frame { first, choices: choices.into(), misfits });
     }
 
-    fn trace_back(&self, mut index: usize) -> Vec<Step> {
-        let mut path = Vec::with_capacity(self.frames.len());
-        for Frame { first, choices, misfits } in self.frames[1..].iter().rev() {
-            loop {
-                let node = &self.graph.nodes[index];
-                let from = self.graph.arcs_into(node)[usize::from(choices[index - first])].0 as usize;
-                let to = std::mem::replace(&mut index, from);
-                if node.kind != Kind::Junction {
-                    let (enters, misfit) = match node.kind {
-                        Kind::State(mixture, place) => {
-                            (from != to && place.state == 0, misfits[mixture as usize].into())
-                        }
-                        _ => (false, FILLER_COST),
-                    };
-                    path.push(Step { node: to as u32, enters, misfit });
-                    break;
-                }
+    /// The node that took `frame` on the best path to node `index`, and the node that it came from.
+    fn step_back(&self, frame: usize, mut index: usize) -> (usize, usize) {
+        let Frame { first, choices, .. } = &self.frames[frame];
+        loop {
+            let node = &self.graph.nodes[index];
+            let from = self.graph.arcs_into(node)[usize::from(choices[index - first])].0 as usize;
+            if node.kind != Kind::Junction {
+                return (index, from);
             }
+            index = from;
         }
+    }
+
+    /// Forgets the choices that lie outside all living paths. Those soon merge, so few are left of old frames.
+    fn forget_dead_ends(&mut self) {
+        let mut living: Vec<usize> = self.stale[1].clone().filter(|&index| self.new[index] > DEAD).collect();
+        for frame in (1..self.frames.len()).rev() {
+            let Some(&highest) = living.last() else { return };
+            let (takers, sources): (Vec<_>, Vec<_>) =
+                living.iter().map(|&index| self.step_back(frame, index)).unzip();
+            let lowest = takers.into_iter().min().unwrap_or(highest);
+            let Frame { first, choices, .. } = &mut self.frames[frame];
+            if living.len() == 1 && choices.len() == highest + 1 - lowest {
+                return;
+            }
+            (*choices, *first) = (choices[lowest - *first..=highest - *first].into(), lowest);
+            living = sources;
+            living.sort_unstable();
+            living.dedup();
+        }
+    }
+
+    fn trace_back(&self, mut index: usize) -> Vec<Step> {
+        let step = |frame: usize| {
+            let (to, from) = self.step_back(frame, index);
+            index = from;
+            let (enters, misfit) = match self.graph.nodes[to].kind {
+                Kind::State(mixture, place) => {
+                    (from != to && place.state == 0, self.frames[frame].misfits[mixture as usize].into())
+                }
+                _ => (false, FILLER_COST),
+            };
+            Step { node: to as u32, enters, misfit }
+        };
+        let mut path: Vec<Step> = (1..self.frames.len()).rev().map(step).collect();
         path.reverse();
         path
     }
@@ -135,6 +163,7 @@ pub(crate) fn best_path(
         frames: Vec::with_capacity(features.nrows() + 1),
     };
     search.advance(None);
+    let mut tidy_at = TIDY_FRAMES;
     for block in features.axis_chunks_iter(Axis(0), BLOCK) {
         for mut scores in model.log_likelihoods(block).outer_iter_mut() {
             let top = scores.fold(f32::MIN, |top, &x| if x > top { x } else { top });
@@ -142,6 +171,10 @@ pub(crate) fn best_path(
             search.advance(scores.as_slice());
             if search.best.1 == DEAD {
                 return (Vec::new(), false);
+            }
+            if search.frames.len() >= tidy_at {
+                search.forget_dead_ends();
+                tidy_at += TIDY_FRAMES.max(tidy_at / 16);
             }
         }
     }

@@ -69,6 +69,9 @@ pub(crate) fn spans(text: &str) -> Vec<Span<'_>> {
     let mut ranges = Vec::new();
     let (mut start, mut before) = (0, ' ');
     for (offset, character) in text.char_indices().chain([(text.len(), ' ')]) {
+        if offset < start {
+            continue;
+        }
         let end = offset + character.len_utf8();
         let after = text.get(end..).and_then(|rest| rest.chars().next()).unwrap_or(' ');
         if separates(before, character, after) {
@@ -76,7 +79,7 @@ pub(crate) fn spans(text: &str) -> Vec<Span<'_>> {
             if !spoken.is_empty() {
                 ranges.push(start + spoken.start..start + spoken.end);
             }
-            start = end;
+            start = end + if character == '\x1b' { colour_code(&text[end..]) } else { 0 };
         }
         before = character;
     }
@@ -87,6 +90,13 @@ pub(crate) fn spans(text: &str) -> Vec<Span<'_>> {
         Span { written, lower: plain.to_lowercase(), plain, gap, end: range.end }
     };
     ranges.iter().enumerate().map(span).collect()
+}
+
+/// The length of what follows the escape in a terminal's code, such as `[1;32m`.
+fn colour_code(text: &str) -> usize {
+    let rest =
+        text.strip_prefix('[').map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';'));
+    rest.and_then(|rest| rest.strip_prefix(['m', 'K'])).map_or(0, |rest| text.len() - rest.len())
 }
 
 fn separates(before: char, character: char, after: char) -> bool {

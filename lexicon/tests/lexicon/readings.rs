@@ -16,6 +16,7 @@ fn can_say(tokens: &[Token], spoken: &str) -> bool {
 fn the_first_reading_is_what_a_person_says() {
     for (text, spoken) in [
         ("The 7:45 from platform 12", "the seven forty five from platform twelve"),
+        ("\x1b[1;32mGo\x1b[0m to \x1b[1m12\x1b[m\x1b[K", "go to twelve"),
         ("19:00, 7:05pm", "nineteen hundred seven oh five p m"),
         ("$5 million", "five million dollars"),
         (

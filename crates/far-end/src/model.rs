@@ -35,7 +35,7 @@ pub struct Training {
     /// The SNRs in dB. The GMM hears each sentence at each of them, and the context classifier draws from
     /// their range. None means -5, 0 and 5 for the GMM, and -15 to 10 for the context classifier.
     pub snrs: Vec<f32>,
-    /// For the context classifier: the steps of gradient descent, each on 49 s of mixtures.
+    /// For the context classifier: the steps of gradient descent, each on 25 s of mixtures.
     pub steps: usize,
     /// For a new GMM: the components of each mixture, a multiple of 8 up to the paper's 256.
     pub components: usize,
@@ -43,7 +43,7 @@ pub struct Training {
 
 impl Default for Training {
     fn default() -> Self {
-        Self { snrs: Vec::new(), steps: 300, components: 32 }
+        Self { snrs: Vec::new(), steps: 1500, components: 32 }
     }
 }
 

@@ -16,6 +16,9 @@ const SAMPLES: usize = FRAMES * 256;
 const CLEAN_SHARE: f32 = 0.06;
 /// The share of examples whose high bands are missing, as in a telephone call.
 const NARROW_SHARE: f32 = 0.06;
+/// A place in the range of SNRs, and a reach to either side: by default -5 ± 3 dB, where words begin to be
+/// understood and a mask gains the most.
+const FOCUS: (f32, f32) = (0.4, 0.12);
 /// The longest pause between sentences, in samples.
 const PAUSE: usize = 12_000;
 
@@ -28,6 +31,8 @@ pub(crate) struct Variety {
     pub noise_stretch: f32,
     /// The depth of each ripple of the noise's equaliser, in dB. The speech's is half as deep.
     pub tilt: f32,
+    /// The share of examples near the [`FOCUS`].
+    pub focused: f32,
 }
 
 /// Band powers, frames by bands.
@@ -51,9 +56,14 @@ impl Mixer<'_> {
     pub fn example(&self, seed: u64) -> Example {
         let random = &mut Rng::with_seed(seed);
         let clean = random.f32() < CLEAN_SHARE;
-        // Low SNRs are drawn more often, since there is more to learn in them.
         let (lowest, highest) = if clean { (15.0, 70.0) } else { self.snrs };
-        let snr = lowest + (highest - lowest) * random.f32().powf(1.5);
+        let place = if !clean && random.f32() < self.variety.focused {
+            FOCUS.0 + FOCUS.1 * (random.f32() - random.f32())
+        } else {
+            // Low SNRs are drawn more often, since there is more to learn in them.
+            random.f32().powf(1.5)
+        };
+        let snr = lowest + (highest - lowest) * place;
         let stretch = if clean { 0.4 } else { self.variety.speech_stretch };
         let [mut speech, mut noise, mut cross] =
             band_powers(&self.sentences(stretch, random), &self.noise(random), &bands(RATE));
@@ -165,7 +175,7 @@ fn equaliser(depth: f32, random: &mut Rng) -> Array1<f32> {
 
 /// A gain for each band that the speech and the noise share: a microphone, and sometimes a narrow channel.
 fn channel(random: &mut Rng) -> Array1<f32> {
-    let mut gains = equaliser(4.0, random);
+    let mut gains = equaliser(3.0, random);
     if random.f32() < NARROW_SHARE {
         let (cut, gain) = (random.usize(BANDS * 2 / 3..BANDS), amplitude(-30.0 - 70.0 * random.f32()));
         gains.iter_mut().skip(cut).for_each(|band| *band *= gain);

@@ -12,7 +12,7 @@ use crate::paper::bands as paper;
 
 /// The weights of the envelope term and of the paper's bands, beside the fine bands' cross-entropy.
 const ENVELOPE_WEIGHT: f32 = 4.0;
-const PAPER_WEIGHT: f32 = 0.7;
+const PAPER_WEIGHT: f32 = 3.0;
 /// The gain floor that the envelope term assumes.
 const FLOOR: f32 = 0.1;
 /// Envelopes are compared in third octaves from 150 Hz, over stretches of 384 ms that overlap by 3/4.

@@ -12,7 +12,7 @@ use preenhance_kernels::{exp, map};
 use preenhance_net::{Network, Shape, Stream};
 use preenhance_store::{ModelError, ModelFile};
 
-use self::features::{BANDS, FEATURES, Features};
+use self::features::{BANDS, FEATURES, Features, OPENING};
 use crate::frames::Frames;
 use crate::paper;
 
@@ -21,7 +21,7 @@ pub(crate) const LAGS: [usize; 2] = [0, 4];
 /// Each answer has the logits of the fine bands, and then those of the paper's.
 pub(crate) const OUTPUTS: usize = BANDS + paper::bands::BANDS;
 /// A hard decision keeps a unit above this posterior. A miss costs more words than a false alarm.
-const KEEP_ABOVE: f32 = 0.35;
+const KEEP_ABOVE: f32 = 0.4;
 
 fn sigmoid(logits: ArrayView2<f32>) -> Array2<f32> {
     let mut values = logits.as_standard_layout().into_owned();
@@ -61,15 +61,19 @@ impl<'a> Estimator<'a> {
             stream: Stream::new(network),
             frames: Frames::new(rate, channels),
             bands: features::bands(rate),
-            features: Features::new(),
+            features: Features::new(live),
             head,
             binary,
             early: LAGS[head],
         }
     }
 
-    /// The frames by which the mask lags the input.
+    /// The most frames by which the mask lags the input.
     pub fn lag(&self) -> usize {
+        self.network_lag().max(self.head * OPENING)
+    }
+
+    fn network_lag(&self) -> usize {
         self.network.shape().ahead() + LAGS[self.head]
     }
 
@@ -77,8 +81,10 @@ impl<'a> Estimator<'a> {
     pub fn push(&mut self, channels: &[&[f32]], last: bool) -> Array2<f32> {
         self.frames.push(channels);
         let powers = self.band_powers();
-        let mut features = Array2::zeros((powers.nrows() + if last { self.lag() } else { 0 }, FEATURES));
-        features.slice_mut(s![..powers.nrows(), ..]).assign(&self.features.push(powers.view()));
+        let known = self.features.push(powers.view(), last);
+        let mut features =
+            Array2::zeros((known.nrows() + if last { self.network_lag() } else { 0 }, FEATURES));
+        features.slice_mut(s![..known.nrows(), ..]).assign(&known);
         let outputs = self.stream.push(self.network, features.view());
         let skipped = self.early.min(outputs.nrows());
         self.early -= skipped;

@@ -11,10 +11,12 @@ use super::{LAGS, OUTPUTS};
 use crate::material::Material;
 
 /// Examples in each step.
-const BATCH: usize = 16;
+const BATCH: usize = 8;
+/// One example in this many has the features of live use, which are also those of a file after its opening.
+const LIVE_EVERY: u64 = 4;
 /// A place's model should know its talkers and its noise, and only not learn the recordings by heart.
-const ONE_PLACE: Variety = Variety { speech_stretch: 0.06, noise_stretch: 0.3, tilt: 4.0 };
-const ANY_PLACE: Variety = Variety { speech_stretch: 0.2, noise_stretch: 0.6, tilt: 9.0 };
+const ONE_PLACE: Variety = Variety { speech_stretch: 0.06, noise_stretch: 0.3, tilt: 2.0, focused: 0.6 };
+const ANY_PLACE: Variety = Variety { speech_stretch: 0.2, noise_stretch: 0.6, tilt: 9.0, focused: 0.0 };
 /// The talkers in each babble that a general model hears beside the recordings.
 const CROWDS: [usize; 8] = [6, 8, 12, 16, 20, 24, 32, 48];
 const MADE_NOISE_SAMPLES: usize = 240 * RATE as usize;
@@ -44,7 +46,7 @@ pub(crate) fn adapt(
         snrs: material.snr_range(),
         variety: ONE_PLACE,
     };
-    descend(network, &mixer, Schedule { steps, learning_rate: 0.004, weight_decay: 0.05 }, progress)
+    descend(network, &mixer, Schedule { steps, learning_rate: 0.006, weight_decay: 0.05 }, progress)
 }
 
 /// Trains a general model from random weights, with babble and hiss beside the material's noises.
@@ -56,7 +58,7 @@ pub(crate) fn general(material: &Material, steps: usize, progress: &mut dyn FnMu
     noises.iter_mut().for_each(|noise| level_above_rumble(noise));
     let mixer =
         Mixer { speech: &material.speech, noises: &noises, snrs: material.snr_range(), variety: ANY_PLACE };
-    let schedule = Schedule { steps, learning_rate: 0.006, weight_decay: 0.05 };
+    let schedule = Schedule { steps, learning_rate: 0.005, weight_decay: 0.05 };
     descend(Network::random(shape(), 1), &mixer, schedule, progress)
 }
 
@@ -65,7 +67,8 @@ fn descend(network: Network, mixer: &Mixer, schedule: Schedule, progress: &mut d
     for step in 1..=schedule.steps {
         trainer.step(BATCH, |network, seed, gradient| {
             let example = mixer.example(seed);
-            let (outputs, trace) = network.trace(Features::new().push(example.mixture.view()).view());
+            let features = Features::new(seed.is_multiple_of(LIVE_EVERY)).push(example.mixture.view(), true);
+            let (outputs, trace) = network.trace(features.view());
             let (value, slope) = loss.of(&example, outputs.view());
             network.add_gradient(trace, slope.view(), gradient);
             value

@@ -68,7 +68,7 @@ impl Band {
         };
         let mixture = |subclass| {
             FullMixture::new(DIMENSIONS, file.tensor(&format!("band.{band}.mixture.{subclass}"))?)
-                .map_err(|error| ModelError::Damaged(error.to_string()))
+                .map_err(ModelError::damaged)
         };
         Ok(Self {
             offsets: vector("offsets", DIMENSIONS)?,

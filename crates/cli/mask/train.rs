@@ -64,7 +64,7 @@ struct Lesson {
     /// The SNRs to mix at: their range for context [default: -15 10], each of them for gmm [default: -5 0 5]
     #[arg(long, value_name = "DB", num_args = 1.., allow_negative_numbers = true)]
     snr: Vec<f32>,
-    /// For context: steps of training, each on 25 s of mixtures [default: 1500]
+    /// For context: steps of training, each on 25 s of mixtures [default: 2000]
     #[arg(long, value_name = "N")]
     steps: Option<usize>,
 }

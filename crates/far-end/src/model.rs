@@ -43,7 +43,7 @@ pub struct Training {
 
 impl Default for Training {
     fn default() -> Self {
-        Self { snrs: Vec::new(), steps: 1500, components: 32 }
+        Self { snrs: Vec::new(), steps: 2000, components: 32 }
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use ndarray::{ArrayView2, ArrayViewMut2, Axis};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
 use pulp::x86::V3;
 use pulp::{bytemuck, cast, f32x8, i16x16, i32x8};
 
@@ -40,41 +40,74 @@ fn rounded(x: f32) -> i16 {
     (x + ROUNDER).to_bits() as i16
 }
 
+/// Fills `panels` from a matrix that is stored row by row, and returns their unit.
+fn lay_out_rows(values: &[f32], (rows, columns): (usize, usize), panels: &mut [PanelRows]) -> f32 {
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut squares = vec![0.0; columns];
+            for row in values.chunks_exact(columns) {
+                squares.iter_mut().zip(row).for_each(|(sum, x)| *sum += x * x);
+            }
+            let unit = unit_for(squares.into_iter().fold(0.0, f32::max));
+            let (scale, zeros) = (unit.recip(), vec![0.0; columns]);
+            let mut line = vec![[0; 2]; columns.next_multiple_of(PANEL)];
+            for (index, two) in values.chunks(2 * columns).enumerate() {
+                let second = two.get(columns..2 * columns).unwrap_or(&zeros);
+                for ((pair, x), y) in line.iter_mut().zip(two).zip(second) {
+                    *pair = [rounded(x * scale), rounded(y * scale)];
+                }
+                for (panel, part) in line.as_chunks().0.iter().enumerate() {
+                    panels[panel * rows.div_ceil(2) + index].0 = *part;
+                }
+            }
+            unit
+        },
+    )
+}
+
+/// The same for a matrix that is stored column by column.
+fn lay_out_columns(values: &[f32], (rows, _): (usize, usize), panels: &mut [PanelRows]) -> f32 {
+    vectorised(
+        #[inline(always)]
+        || {
+            let unit =
+                unit_for(values.chunks_exact(rows).map(|column| dot(column, column)).fold(0.0, f32::max));
+            let mut line = vec![[0; 2]; rows.div_ceil(2)];
+            for (index, column) in values.chunks_exact(rows).enumerate() {
+                round_into(&mut line, column, unit);
+                for (rows, pair) in panels[index / PANEL * line.len()..].iter_mut().zip(&line) {
+                    rows.0[index % PANEL] = *pair;
+                }
+            }
+            unit
+        },
+    )
+}
+
+#[inline(always)]
+fn round_into(pairs: &mut [[i16; 2]], values: &[f32], unit: f32) {
+    let scale = unit.recip();
+    for (integer, x) in pairs.as_flattened_mut().iter_mut().zip(values) {
+        *integer = rounded(x * scale);
+    }
+}
+
 impl Rounded {
     /// Lays out `matrix`, if the CPU has AVX2.
     pub fn new(matrix: ArrayView2<f32>) -> Option<Self> {
         let (simd, (rows, columns)) = (V3::try_new()?, matrix.dim());
         let (values, pairs) =
             (matrix.as_slice_memory_order().filter(|all| !all.is_empty())?, rows.div_ceil(2));
-        let (by_rows, by_columns) = (matrix.is_standard_layout(), matrix.t().is_standard_layout());
         let mut panels = vec![PanelRows([[0; 2]; PANEL]); pairs * columns.div_ceil(PANEL)];
-        let mut squares = vec![0.0; columns];
-        if by_rows {
-            for row in values.chunks_exact(columns) {
-                squares.iter_mut().zip(row).for_each(|(sum, x)| *sum += x * x);
-            }
-        } else if by_columns {
-            squares = values.chunks_exact(rows).map(|column| dot(column, column)).collect();
+        let lay_out = if matrix.is_standard_layout() {
+            lay_out_rows
+        } else if matrix.t().is_standard_layout() {
+            lay_out_columns
         } else {
             return None;
-        }
-        let unit = unit_for(squares.into_iter().fold(0.0, f32::max));
-        let scale = unit.recip();
-        if by_rows {
-            for (index, row) in values.chunks_exact(columns).enumerate() {
-                for (panel, part) in row.chunks(PANEL).enumerate() {
-                    let places = panels[panel * pairs + index / 2].0.iter_mut();
-                    places.zip(part).for_each(|(pair, x)| pair[index % 2] = rounded(x * scale));
-                }
-            }
-        } else {
-            for (index, column) in values.chunks_exact(rows).enumerate() {
-                for (rows, part) in panels[index / PANEL * pairs..].iter_mut().zip(column.chunks(2)) {
-                    rows.0[index % PANEL] =
-                        [part[0], *part.get(1).unwrap_or(&0.0)].map(|x| rounded(x * scale));
-                }
-            }
-        }
+        };
+        let unit = lay_out(values, (rows, columns), &mut panels);
         Some(Self { simd, dim: (rows, columns), unit, panels })
     }
 
@@ -134,7 +167,13 @@ pub(crate) struct RoundedRows {
 
 impl RoundedRows {
     pub fn new(matrix: ArrayView2<f32>) -> Self {
-        let (pairs, matrix) = (matrix.ncols().div_ceil(2), matrix.as_standard_layout());
+        if !matrix.is_standard_layout() {
+            // This is several times as fast as `as_standard_layout`.
+            let mut copy = Array2::zeros(matrix.dim());
+            copy.assign(&matrix);
+            return Self::new(copy.view());
+        }
+        let pairs = matrix.ncols().div_ceil(2);
         let rows = || matrix.as_slice().unwrap_or_default().chunks_exact(matrix.ncols());
         let (mut integers, mut units) = (vec![[0; 2]; matrix.nrows() * pairs], vec![0.0; matrix.nrows()]);
         vectorised(
@@ -144,10 +183,7 @@ impl RoundedRows {
                     *unit = unit_for(dot(row, row));
                 }
                 for ((integers, row), unit) in integers.chunks_exact_mut(pairs).zip(rows()).zip(&units) {
-                    let scale = unit.recip();
-                    for (integer, x) in integers.as_flattened_mut().iter_mut().zip(row) {
-                        *integer = rounded(x * scale);
-                    }
+                    round_into(integers, row, *unit);
                 }
             },
         );

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
-use preenhance_kernels::{Packed, Weights};
+use preenhance_kernels::Weights;
 use serde::{Deserialize, Serialize};
 
 /// Which frames a convolution sees. Frames beyond either end count as zero.
@@ -115,13 +115,14 @@ impl Layer {
         slope: ArrayView2<f32>,
         sum: &mut Parameters,
     ) {
-        let mut channels = Array2::zeros((input.ncols(), input.nrows()));
-        channels.assign(&input.t());
-        let packed = Packed::new(slope);
-        for (tap, to, from) in self.taps.overlaps(input.nrows()) {
-            let rows = tap * self.inputs()..(tap + 1) * self.inputs();
-            packed.add_product(channels.slice(s![.., from]), to.start, sum.weights.slice_mut(s![rows, ..]));
-        }
+        // Each tap pairs the input with the slope at its own distance.
+        let (Taps { ahead, dilation, .. }, count, frames) = (self.taps, self.taps.count(), slope.nrows());
+        let mut padded = Array2::zeros((frames + (count - 1) * dilation, slope.ncols()));
+        padded.slice_mut(s![ahead * dilation..ahead * dilation + frames, ..]).assign(&slope);
+        let starts = (0..count).rev().map(|tap| tap * dilation);
+        let shifted = Weights::new(starts.map(|start| padded.slice(s![start..start + frames, ..])));
+        let part = |tap| (tap, 0..self.inputs(), tap * self.inputs()..(tap + 1) * self.inputs());
+        shifted.add_products(input.t(), (0..count).map(part), sum.weights.view_mut());
         sum.bias += &slope.sum_axis(Axis(0));
     }
 }

@@ -3,8 +3,8 @@
 //! Muon (Jordan et al., 2024) makes each weight matrix's update nearly orthogonal, so that a short training
 //! moves every direction of a layer, and not only its few steepest.
 
-use ndarray::{Array, Array2, Dimension, Zip};
-use preenhance_kernels::Packed;
+use ndarray::{Array, Array2, ArrayView2, Dimension, Zip};
+use preenhance_kernels::Weights;
 use rayon::prelude::*;
 
 use crate::layer::{Layer, Parameters};
@@ -129,6 +129,16 @@ fn adam<D: Dimension>(
     gradient
 }
 
+fn product(left: ArrayView2<f32>, right: ArrayView2<f32>) -> Array2<f32> {
+    let (mut result, rows) = (Array2::zeros((left.nrows(), right.ncols())), 0..left.nrows());
+    Weights::new([right].into_iter()).add_products(
+        left,
+        [(0, rows.clone(), rows)].into_iter(),
+        result.view_mut(),
+    );
+    result
+}
+
 /// Nesterov momentum, with its singular values brought near one by a Newton-Schulz iteration.
 fn muon(mut gradient: Array2<f32>, mean: &mut Array2<f32>) -> Array2<f32> {
     Zip::from(&mut gradient).and(mean).for_each(|x, mean| {
@@ -139,11 +149,11 @@ fn muon(mut gradient: Array2<f32>, mean: &mut Array2<f32>) -> Array2<f32> {
     let norm = gradient.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>().sqrt();
     let mut update = gradient / (norm as f32 + 1e-20);
     for _ in 0..5 {
-        let gram = Packed::new(update.view()).product(update.t());
-        let mut factor = Packed::new(gram.view()).product(gram.view()) * 2.0315;
+        let gram = product(update.t(), update.view());
+        let mut factor = product(gram.view(), gram.view()) * 2.0315;
         factor.scaled_add(-4.775, &gram);
         factor.diag_mut().mapv_inplace(|x| x + 3.4445);
-        update = Packed::new(factor.view()).product(update.view());
+        update = product(update.view(), factor.view());
     }
     update * (UPDATE_SIZE * (rows.max(columns) as f32).sqrt())
 }

@@ -16,9 +16,14 @@ const SAMPLES: usize = FRAMES * 256;
 const CLEAN_SHARE: f32 = 0.06;
 /// The share of examples whose high bands are missing, as in a telephone call.
 const NARROW_SHARE: f32 = 0.06;
-/// A place in the range of SNRs, and a reach to either side: by default -5 ± 3 dB, where words begin to be
+/// The share of examples whose noise is one cut, and not the sum of two.
+const ONE_CUT_SHARE: f32 = 0.25;
+/// The shares of examples that start with a pause, and with a sentence that has begun already.
+const LATE_START_SHARE: f32 = 0.3;
+const BEGUN_SHARE: f32 = 0.4;
+/// A place in the range of SNRs, and a reach to either side: by default -5 ± 2 dB, where words begin to be
 /// understood and a mask gains the most.
-const FOCUS: (f32, f32) = (0.4, 0.12);
+const FOCUS: (f32, f32) = (0.4, 0.08);
 /// The longest pause between sentences, in samples.
 const PAUSE: usize = 12_000;
 
@@ -68,7 +73,7 @@ impl Mixer<'_> {
         let [mut speech, mut noise, mut cross] =
             band_powers(&self.sentences(stretch, random), &self.noise(random), &bands(RATE));
 
-        let channel = channel(random);
+        let channel = channel(self.variety.tilt.min(3.0), random);
         let speech_gains = equaliser(self.variety.tilt / 2.0, random) * &channel;
         let noise_gains = equaliser(self.variety.tilt, random) * channel * amplitude(-snr);
         let noise_gains = drift(self.variety.tilt, random).insert_axis(Axis(1)) * noise_gains;
@@ -85,14 +90,14 @@ impl Mixer<'_> {
     fn sentences(&self, stretch: f32, random: &mut Rng) -> Vec<f32> {
         let speed = (stretch * signed(random)).exp();
         let mut track = vec![0.0; SAMPLES];
-        let mut at = if random.bool() { random.usize(..PAUSE) } else { 0 };
-        let mut first = true;
+        let mut at = if random.f32() < LATE_START_SHARE { random.usize(..PAUSE) } else { 0 };
+        let mut begun = random.f32() < BEGUN_SHARE;
         while at < SAMPLES {
             let sentence = &self.speech[random.usize(..self.speech.len())];
             let latest = sentence.len().saturating_sub(SAMPLES / 2);
-            let start = if first { random.usize(..=latest) } else { 0 };
+            let start = if begun { random.usize(..=latest) } else { 0 };
             at += add_stretched(&sentence[start..], speed, 1.0, &mut track[at..]) + random.usize(1..PAUSE);
-            first = false;
+            begun = false;
         }
         track
     }
@@ -100,7 +105,7 @@ impl Mixer<'_> {
     /// One cut of a noise, or the sum of two, each at its own speed and perhaps backwards.
     fn noise(&self, random: &mut Rng) -> Vec<f32> {
         let mut track = vec![0.0; SAMPLES];
-        let share = if random.bool() { 1.0 } else { random.f32() };
+        let share = if random.f32() < ONE_CUT_SHARE { 1.0 } else { random.f32() };
         for power in [share, 1.0 - share].into_iter().filter(|&power| power > 0.0) {
             let noise = &self.noises[random.usize(..self.noises.len())];
             // Most speeds are near one, so that a machine's tones are still learnt where they are.
@@ -174,8 +179,8 @@ fn equaliser(depth: f32, random: &mut Rng) -> Array1<f32> {
 }
 
 /// A gain for each band that the speech and the noise share: a microphone, and sometimes a narrow channel.
-fn channel(random: &mut Rng) -> Array1<f32> {
-    let mut gains = equaliser(3.0, random);
+fn channel(depth: f32, random: &mut Rng) -> Array1<f32> {
+    let mut gains = equaliser(depth, random);
     if random.f32() < NARROW_SHARE {
         let (cut, gain) = (random.usize(BANDS * 2 / 3..BANDS), amplitude(-30.0 - 70.0 * random.f32()));
         gains.iter_mut().skip(cut).for_each(|band| *band *= gain);

@@ -21,7 +21,7 @@ pub(crate) const LAGS: [usize; 2] = [0, 4];
 /// Each answer has the logits of the fine bands, and then those of the paper's.
 pub(crate) const OUTPUTS: usize = BANDS + paper::bands::BANDS;
 /// A hard decision keeps a unit above this posterior. A miss costs more words than a false alarm.
-const KEEP_ABOVE: f32 = 0.4;
+const KEEP_ABOVE: f32 = 0.35;
 
 fn sigmoid(logits: ArrayView2<f32>) -> Array2<f32> {
     let mut values = logits.as_standard_layout().into_owned();

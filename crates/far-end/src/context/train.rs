@@ -15,7 +15,7 @@ const BATCH: usize = 8;
 /// One example in this many has the features of live use, which are also those of a file after its opening.
 const LIVE_EVERY: u64 = 4;
 /// A place's model should know its talkers and its noise, and only not learn the recordings by heart.
-const ONE_PLACE: Variety = Variety { speech_stretch: 0.06, noise_stretch: 0.3, tilt: 2.0, focused: 0.6 };
+const ONE_PLACE: Variety = Variety { speech_stretch: 0.055, noise_stretch: 0.35, tilt: 1.5, focused: 0.75 };
 const ANY_PLACE: Variety = Variety { speech_stretch: 0.2, noise_stretch: 0.6, tilt: 9.0, focused: 0.0 };
 /// The talkers in each babble that a general model hears beside the recordings.
 const CROWDS: [usize; 8] = [6, 8, 12, 16, 20, 24, 32, 48];
@@ -46,7 +46,8 @@ pub(crate) fn adapt(
         snrs: material.snr_range(),
         variety: ONE_PLACE,
     };
-    descend(network, &mixer, Schedule { steps, learning_rate: 0.006, weight_decay: 0.05 }, progress)
+    // The strong decay keeps the network from learning a short recording by heart.
+    descend(network, &mixer, Schedule { steps, learning_rate: 0.008, weight_decay: 0.3 }, progress)
 }
 
 /// Trains a general model from random weights, with babble and hiss beside the material's noises.

@@ -16,7 +16,7 @@ const FILLER_COST: f32 = 8.0;
 const WORST_FRAME: f32 = 40.0;
 /// Frames that are scored at once.
 const BLOCK: usize = 480;
-/// Dead ends are forgotten after this many frames, and less often in hours of speech, in case paths never merge.
+/// Dead ends are forgotten every so many frames.
 const TIDY_FRAMES: usize = 4000;
 const DEAD: f32 = f32::NEG_INFINITY;
 
@@ -44,11 +44,26 @@ struct Search<'a> {
 
 /// What the way back needs of one frame.
 struct Frame {
-    /// The window's first node, and the arc that won at each of its nodes.
-    first: usize,
-    choices: Box<[u8]>,
+    choices: Choices,
     /// Each mixture's misfit, rounded.
     misfits: Box<[u8]>,
+}
+
+/// The arc that won at each node.
+enum Choices {
+    /// For the whole window, from its first node on.
+    All(usize, Box<[u8]>),
+    /// For the nodes that lie on a living path, in order.
+    Living(Box<[(u32, u8)]>),
+}
+
+impl Choices {
+    fn at(&self, index: usize) -> u8 {
+        match self {
+            Self::All(first, choices) => choices[index - first],
+            Self::Living(choices) => choices[choices.partition_point(|choice| (choice.0 as usize) < index)].1,
+        }
+    }
 }
 
 impl Search<'_> {
@@ -94,15 +109,16 @@ impl Search<'_> {
         self.stale[1] = first..index;
         self.window = lowest.max(self.best.0.saturating_sub(WIDEST / 2)).min(highest)..highest;
         let misfits = scores.unwrap_or_default().iter().map(|score| (0.5 - score) as u8).collect();
-        self.frames.push(Frame { first, choices: choices.into(), misfits });
+        self.frames.push(Frame { choices: Choices::All(first, choices.into()), misfits });
     }
 
     /// The node that took `frame` on the best path to node `index`, and the node that it came from.
-    fn step_back(&self, frame: usize, mut index: usize) -> (usize, usize) {
-        let Frame { first, choices, .. } = &self.frames[frame];
+    /// `visit` sees each choice on the way.
+    fn step_back(&self, frame: usize, mut index: usize, mut visit: impl FnMut((u32, u8))) -> (usize, usize) {
         loop {
-            let node = &self.graph.nodes[index];
-            let from = self.graph.arcs_into(node)[usize::from(choices[index - first])].0 as usize;
+            let (node, choice) = (&self.graph.nodes[index], self.frames[frame].choices.at(index));
+            visit((index as u32, choice));
+            let from = self.graph.arcs_into(node)[usize::from(choice)].0 as usize;
             if node.kind != Kind::Junction {
                 return (index, from);
             }
@@ -110,20 +126,20 @@ impl Search<'_> {
         }
     }
 
-    /// Forgets the choices that lie outside all living paths. Those soon merge, so few are left of old frames.
+    /// Forgets the choices that lie on no living path. Those soon merge, so few are left of old frames.
     fn forget_dead_ends(&mut self) {
         let mut living: Vec<usize> = self.stale[1].clone().filter(|&index| self.new[index] > DEAD).collect();
         for frame in (1..self.frames.len()).rev() {
-            let Some(&highest) = living.last() else { return };
-            let (takers, sources): (Vec<_>, Vec<_>) =
-                living.iter().map(|&index| self.step_back(frame, index)).unzip();
-            let lowest = takers.into_iter().min().unwrap_or(highest);
-            let Frame { first, choices, .. } = &mut self.frames[frame];
-            if living.len() == 1 && choices.len() == highest + 1 - lowest {
-                return;
+            let mut kept = Vec::new();
+            living
+                .iter_mut()
+                .for_each(|index| *index = self.step_back(frame, *index, |choice| kept.push(choice)).1);
+            kept.sort_unstable();
+            kept.dedup();
+            match &mut self.frames[frame].choices {
+                Choices::Living(old) if old.len() == kept.len() => return,
+                choices => *choices = Choices::Living(kept.as_slice().into()),
             }
-            (*choices, *first) = (choices[lowest - *first..=highest - *first].into(), lowest);
-            living = sources;
             living.sort_unstable();
             living.dedup();
         }
@@ -131,7 +147,7 @@ impl Search<'_> {
 
     fn trace_back(&self, mut index: usize) -> Vec<Step> {
         let step = |frame: usize| {
-            let (to, from) = self.step_back(frame, index);
+            let (to, from) = self.step_back(frame, index, drop);
             index = from;
             let (enters, misfit) = match self.graph.nodes[to].kind {
                 Kind::State(mixture, place) => {
@@ -163,7 +179,6 @@ pub(crate) fn best_path(
         frames: Vec::with_capacity(features.nrows() + 1),
     };
     search.advance(None);
-    let mut tidy_at = TIDY_FRAMES;
     for block in features.axis_chunks_iter(Axis(0), BLOCK) {
         for mut scores in model.log_likelihoods(block).outer_iter_mut() {
             let top = scores.fold(f32::MIN, |top, &x| if x > top { x } else { top });
@@ -172,9 +187,8 @@ pub(crate) fn best_path(
             if search.best.1 == DEAD {
                 return (Vec::new(), false);
             }
-            if search.frames.len() >= tidy_at {
+            if search.frames.len().is_multiple_of(TIDY_FRAMES) {
                 search.forget_dead_ends();
-                tidy_at += TIDY_FRAMES.max(tidy_at / 16);
             }
         }
     }

@@ -11,13 +11,7 @@ import csv
 import io
 import json
 import re
-import subprocess
-import tempfile
-import threading
 import urllib.parse
-import urllib.request
-from collections.abc import Iterator
-from contextlib import contextmanager
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
@@ -27,6 +21,7 @@ import onnxruntime
 import soundfile
 from huggingface_hub import hf_hub_download
 from scipy.signal import fftconvolve, resample_poly
+from service import Service, serving
 from tokenizers import Tokenizer
 
 RATE = 16_000
@@ -92,16 +87,14 @@ def words(text: str) -> list[str]:
     return re.findall(r"[a-z0-9']+", text.lower())
 
 
-class Service:
-    def __init__(self, address: str) -> None:
-        self.address = address
-        self.opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+class Zones:
+    def __init__(self, service: Service) -> None:
+        self.service = service
 
     def post(self, path: str, samples: np.ndarray) -> Any:
         body = io.BytesIO()
         soundfile.write(body, samples, RATE, "FLOAT", format="WAV")
-        headers = {"Content-Type": "audio/wav"}
-        return self.opener.open(urllib.request.Request(self.address + path, body.getvalue(), headers))
+        return self.service.post(path, body.getvalue())
 
     def hear(self, zone: str, samples: np.ndarray) -> Any:
         return json.load(self.post(f"/v1/zones/{zone}/noise", samples))
@@ -114,21 +107,6 @@ class Service:
         report = json.loads(answer.headers["preenhance-report"])
         assert report["fallback"] is None
         return soundfile.read(io.BytesIO(answer.read()))[0], report["gain_db"]
-
-
-@contextmanager
-def serving(program: str, config: str) -> Iterator[Service]:
-    with tempfile.NamedTemporaryFile("w", suffix=".toml") as file:
-        print(config, file=file, flush=True)
-        command = [program, "serve", "--config", file.name, "--listen", "127.0.0.1:0"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-            try:
-                assert process.stderr
-                address = process.stderr.readline().split()[-1]
-                threading.Thread(target=process.stderr.read, daemon=True).start()
-                yield Service(address)
-            finally:
-                process.terminate()
 
 
 class Place:
@@ -144,7 +122,7 @@ class Place:
         return np.take(self.samples, range(self.position - count, self.position), mode="wrap")
 
 
-def follow(service: Service, place: Place, probe: Sentence) -> str:
+def follow(service: Zones, place: Place, probe: Sentence) -> str:
     """The gain before a change and 3 s after it, beside that of a zone that has long heard nothing else."""
     before = service.render("plain", probe)[1]
     first = place.take(3 * RATE)
@@ -156,7 +134,7 @@ def follow(service: Service, place: Place, probe: Sentence) -> str:
 
 
 def period(
-    service: Service, place: Place, sentences: list[Sentence], room: np.ndarray, listener: Listener
+    service: Zones, place: Place, sentences: list[Sentence], room: np.ndarray, listener: Listener
 ) -> None:
     right: dict[str, int] = dict.fromkeys(ZONES[:2], 0)
     levels: dict[str, list[float]] = {zone: [] for zone in ZONES}
@@ -217,7 +195,8 @@ def main() -> None:
         for index, path in enumerate(options.noises)
     ]
     config = CONFIG.replace(LEVELS, f"{LEVELS}, target = {options.target}") if options.target else CONFIG
-    with serving(options.program, config) as service:
+    with serving(options.program, config) as server:
+        service = Zones(server)
         for name, place, spoken in [quiet, *loud, quiet]:
             print(f"{name}: {follow(service, place, sentences[-1])}", flush=True)
             period(service, place, spoken, room, listener)

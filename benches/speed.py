@@ -1,195 +1,215 @@
-"""Times the preenhance command against its peers, in one run.
+"""Times each feature through the library, the command and the service, with its peers, in one run.
 
-    cargo build --release
-    pip install numpy soundfile pocketsphinx piper-tts huggingface-hub
-    python3 benches/speed.py command
-    python3 benches/speed.py align MANIFEST
-    python3 benches/speed.py features MANIFEST --kaldi KALDI_BIN
-    python3 benches/speed.py cores CORPUS [OPTIONS OF batch]
+    pip install -r benches/requirements.txt
+    python3 benches/speed.py MANIFEST [PART...]
 
-Times are CPU seconds (user and system) of the whole process, except in `cores`. A MANIFEST is a
-tab-separated file with the columns `path` and `text`, of 16 kHz audio. Peak memory needs GNU time.
+MANIFEST is a tab-separated file with the columns `path` and `text`, of recorded sentences at 16 kHz. All
+parts take some ten minutes of an idle machine, and need GNU time. Kaldi is timed if it is on the PATH.
 """
 
 import argparse
 import csv
+import json
 import os
-import re
-import resource
-import statistics
+import shutil
 import subprocess
 import tempfile
-import time
-import wave
-from collections.abc import Callable, Sequence
+import urllib.parse
+from collections.abc import Callable
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
+import numpy
+import peers
 import soundfile
+from scipy.signal import resample_poly
+from service import serving
+from threadpoolctl import threadpool_limits
+from timing import (
+    PROGRAM,
+    ROOT,
+    Command,
+    command_seconds,
+    heading,
+    library,
+    milliseconds,
+    peak_megabytes,
+    row,
+    run,
+    seconds,
+)
 
-ROOT = Path(__file__).resolve().parent.parent
-PROGRAM = os.environ.get("PREENHANCE", str(ROOT / "target" / "release" / "preenhance"))
+NOISE = ROOT / "docs" / "example" / "crowd.wav"
 SENTENCE = "The train to Leeds leaves from platform twelve today."
-VOICE = "en/en_US/john/medium/en_US-john-medium.onnx"
+RATE = 16_000
+RATES = (8000, 22_050, 48_000)
+CONFIG = """[limits]
+text_characters = 50000
+body_megabytes = 64
+speech_seconds = 700
+deadline_seconds = 100
+cache_megabytes = 0"""
 
-Command = Sequence[str | Path]
-
-
-def run(command: Command) -> None:
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
-
-def cpu_seconds(work: Callable[[], object], who: int, repeats: int) -> float:
-    """The median CPU time of `work`, in this process or in its children."""
-    times = []
-    for _ in range(repeats):
-        before = resource.getrusage(who)
-        work()
-        after = resource.getrusage(who)
-        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    return statistics.median(times)
+Speech = tuple[numpy.ndarray, str]
 
 
-def command_seconds(command: Command, repeats: int) -> float:
-    return cpu_seconds(partial(run, command), resource.RUSAGE_CHILDREN, repeats)
+def save(name: str, speech: Speech, rate: int = RATE) -> tuple[Path, Path]:
+    audio, text = Path(f"{name}.wav").resolve(), Path(f"{name}.txt").resolve()
+    audio.parent.mkdir(exist_ok=True)
+    soundfile.write(audio, 0.9 * resample_poly(speech[0], rate, RATE), rate)
+    text.write_text(speech[1])
+    return audio, text
 
 
-def peak_megabytes(command: Command, scratch: Path) -> float:
-    # A direct child would inherit this process's peak, which includes Piper.
-    run(["time", "--format=%M", "--output", scratch / "peak", *command])
-    return int((scratch / "peak").read_text()) * 1024 / 1e6
+def joined(sentences: list[Speech], length: float) -> Speech:
+    """The sentences, over again if need be, until they last about `length` seconds."""
+    taken, total = [], 0.0
+    for samples, text in cycle(sentences):
+        if total + len(samples) / 2 > length * RATE:
+            break
+        taken.append((samples, text.rstrip(".") + "."))
+        total += len(samples)
+    return numpy.concatenate([samples for samples, _ in taken]), " ".join(text for _, text in taken)
 
 
-def synthesise(speech: Path) -> float:
-    """Has Piper, loaded and on one thread, say the sentence. Returns its CPU time."""
-    import onnxruntime
-    from huggingface_hub import hf_hub_download
-    from piper import PiperVoice
-
-    model, config = (hf_hub_download("rhasspy/piper-voices", VOICE + end) for end in ("", ".json"))
-    voice = PiperVoice.load(model, config)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    voice.session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-
-    def say() -> None:
-        with wave.open(str(speech), "wb") as output:
-            voice.synthesize_wav(SENTENCE, output)
-
-    say()
-    return cpu_seconds(say, resource.RUSAGE_SELF, 5)
+def sizes(sentences: list[Speech]) -> dict[str, Speech]:
+    sentence = min(sentences, key=lambda speech: abs(len(speech[0]) - 4 * RATE))
+    audio, text = save("sentence", sentence)
+    words = json.loads(subprocess.check_output([PROGRAM, "align", audio, "--text-file", text]))["words"]
+    word = max(words, key=lambda word: word["end"] - word["start"])
+    alone = sentence[0][int(word["start"] * RATE) : int(word["end"] * RATE)], word["word"]
+    return {
+        "Word": alone,
+        "Sentence": sentence,
+        "Minute": joined(sentences, 60),
+        "Ten minutes": joined(sentences, 600),
+    }
 
 
-def whole_command(scratch: Path) -> None:
-    speech, blip = scratch / "speech.wav", scratch / "blip.wav"
-    piper = synthesise(speech)
-    samples, rate = soundfile.read(speech)
-    seconds = len(samples) / rate
-    soundfile.write(blip, samples[len(samples) // 2 :][: rate // 10], rate)
-    print(f"Piper takes {piper * 1e3:.0f} ms for {seconds:.2f} s of speech")
-    print(f"{'':24}{'CPU, ms':>9}{'x real time':>13}{'of Piper':>10}{'peak, MB':>10}")
-    noise = ROOT / "docs" / "example" / "crowd.wav"
-    for options in ("--effort fast", "--effort balanced", "--effort max", "--method likelihood"):
-        command: Command = [PROGRAM, speech, "--text", SENTENCE, "--noise", noise, *options.split()]
-        ours, peak = command_seconds(command, 11), peak_megabytes(command, scratch)
-        print(f"{options:24}{ours * 1e3:9.1f}{seconds / ours:13.0f}{ours / piper:10.3f}{peak:10.1f}")
-    print("Start-up, as the whole command on 0.1 s of speech:")
-    for options in ("--effort fast", "--effort balanced", "--method likelihood"):
-        print(
-            f"{options:24}{command_seconds([PROGRAM, blip, '--text', 'a', *options.split()], 21) * 1e3:9.1f}"
-        )
-
-
-def read_manifest(manifest: Path) -> list[tuple[Path, str]]:
-    with manifest.open(newline="") as lines:
-        rows = csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
-        return [(manifest.resolve().parent / row["path"], row["text"]) for row in rows]
-
-
-def compare(peer: str, theirs: float, ours: float, files: list[Path]) -> None:
-    seconds = sum(soundfile.info(file).duration for file in files)
-    print(f"{len(files)} files, {seconds:.0f} s of speech")
-    print(f"{peer} {theirs:.3f} s, preenhance {ours:.3f} s: {theirs / ours:.1f} times as fast")
-
-
-def alignment(manifest: Path, scratch: Path) -> None:
-    """PocketSphinx is timed loaded and with the audio in memory; preenhance as a whole process."""
-    from pocketsphinx import Decoder
-
-    decoder = Decoder(samprate=16000, bestpath=False, lm=None, loglevel="FATAL")
-
-    def align(pcm: bytes, text: str) -> None:
-        decoder.set_align_text(re.sub(r"[^a-z' ]", " ", text.lower()))
-        for finds_phones in (False, True):
-            if finds_phones:
-                decoder.set_alignment()
-            decoder.start_utt()
-            decoder.process_raw(pcm, full_utt=True)
-            decoder.end_utt()
-
-    theirs, both = 0.0, []
-    for file, text in read_manifest(manifest):
-        pcm = soundfile.read(file, dtype="int16")[0].tobytes()
-        try:
-            theirs += cpu_seconds(partial(align, pcm, text), resource.RUSAGE_SELF, 1)
-        except RuntimeError:  # PocketSphinx lacks a word, or finds no path: neither is timed on this file.
-            continue
-        both.append((file, text))
-    listing = scratch / "manifest.tsv"
-    listing.write_text("path\ttext\n" + "".join(f"{file}\t{text}\n" for file, text in both))
-    ours = command_seconds([PROGRAM, "align", listing, "--jobs", "1"], 3)
-    compare("PocketSphinx", theirs, ours, [file for file, _ in both])
-
-
-def features(manifest: Path, kaldi: Path, scratch: Path) -> None:
-    """Both read the same WAV files and write an archive. Kaldi's dither is off, which speeds it up."""
-    files = []
-    for number, (file, _) in enumerate(read_manifest(manifest)):
-        files.append(scratch / f"{number:06}.wav")
-        soundfile.write(files[-1], *soundfile.read(file, dtype="int16"))
-    listing, archive = scratch / "wav.scp", scratch / "feats.ark"
-    listing.write_text("".join(f"{file.stem} {file}\n" for file in files))
-    theirs = command_seconds(
-        [kaldi / "compute-mfcc-feats", "--dither=0", f"scp:{listing}", f"ark:{archive}"], 3
+def against_piper(_: list[Speech]) -> None:
+    theirs = peers.piper(SENTENCE, Path("piper.wav"))
+    print(
+        f"\nPiper takes {milliseconds(theirs)} ms for {soundfile.info('piper.wav').duration:.1f} s of speech."
     )
-    ours = command_seconds([PROGRAM, "kaldi", "features", scratch, archive, "--jobs", "1"], 3)
-    compare("compute-mfcc-feats", theirs, ours, files)
+    heading("Options", "Time, ms", "Share of Piper's", "Peak memory, MB")
+    for options in ("--effort fast", "--effort balanced", "--effort max", "--method likelihood"):
+        command: Command = [PROGRAM, "piper.wav", "--text", SENTENCE, "--noise", NOISE, *options.split()]
+        ours = command_seconds(command, patience=1)
+        row(f"`{options}`", milliseconds(ours), f"{ours / theirs:.3f}", f"{peak_megabytes(command):.0f}")
 
 
-def cores(corpus: Path, options: list[str], scratch: Path) -> None:
-    """Wall-clock time, which means something only on an idle machine."""
-    best = {1: float("inf"), 2: float("inf")}
-    for attempt, jobs in enumerate([1, 2] * 3):
-        start = time.perf_counter()
-        run([PROGRAM, "batch", corpus, scratch / str(attempt), "--jobs", str(jobs), *options])
-        best[jobs] = min(best[jobs], time.perf_counter() - start)
-    print(f"one core {best[1]:.2f} s, two cores {best[2]:.2f} s: {best[1] / best[2]:.2f} times as fast")
+def time_one(
+    speech: Speech, rate: int, render: Callable[[str, bytes], object]
+) -> dict[tuple[str, str], float]:
+    """The seconds of each feature, through each interface and by its peer."""
+    audio, text = save("input", speech, rate)
+    samples, wav = soundfile.read(audio)[0], audio.read_bytes()
+    times = {(feature, "library"): time for feature, time in library(audio, text, NOISE).items()}
+    commands: dict[str, Command] = {
+        "enhance": [audio, "--text-file", text, "--noise", NOISE],
+        "likelihood": [audio, "--text-file", text, "--noise", NOISE, "--method", "likelihood"],
+        "live": ["--noise", NOISE],
+        "align": ["align", audio, "--text-file", text],
+        "mask": ["mask", "apply", audio],
+        "score": ["score", audio, audio],
+    }
+    for feature, command in commands.items():
+        times[feature, "command"] = command_seconds([PROGRAM, *command], wav if feature == "live" else None)
+    times["enhance", "service"] = seconds(partial(render, speech[1], wav))
+    if 1 < len(samples) / rate < 100:
+        times["align", "PocketSphinx"] = peers.pocketsphinx(samples, rate, speech[1])
+        times["mask", "RNNoise"] = peers.noise_suppressor(samples, rate)
+        times["score", "pystoi"] = peers.stoi(samples, rate)
+    return times
+
+
+def every_path(sentences: list[Speech]) -> None:
+    inputs = sizes(sentences)
+    with serving(str(PROGRAM), CONFIG) as service:
+
+        def render(text: str, wav: bytes) -> None:
+            answer = service.post("/v1/render?" + urllib.parse.urlencode({"text": text}), wav)
+            assert answer.read() and json.loads(answer.headers["preenhance-report"])["fallback"] is None
+
+        times = [[time_one(speech, rate, render) for rate in RATES] for speech in inputs.values()]
+    lengths = [len(samples) / RATE for samples, _ in inputs.values()]
+    print(f"\nMilliseconds at {RATES} Hz. Growth is the most for ten times the minute's audio.")
+    heading(
+        "Feature",
+        "Through",
+        *(f"{name}, {length:.1f} s" for name, length in zip(inputs, lengths, strict=True)),
+        "Growth",
+    )
+    features = [feature for feature, _ in times[1][0]]
+    for key in sorted(times[1][0], key=lambda key: features.index(key[0])):
+        cells = [" / ".join(milliseconds(one[key]) for one in size if key in one) for size in times]
+        growths = [ten[key] / one[key] for one, ten in zip(*times[2:], strict=True) if key in ten]
+        row(*key, *cells, f"{max(growths) * 10 * lengths[2] / lengths[3]:.1f}" if growths else "")
+
+    heading("Peak memory for ten minutes, MB", *(f"{rate} Hz" for rate in RATES))
+    files = [save(f"long-{rate}", inputs["Ten minutes"], rate) for rate in RATES]
+    for name, line in [
+        ("With the transcript", '"$0" "$1" --text-file "$2"'),
+        ("A live pipe", 'cat "$1" | "$0"'),
+        ("`mask apply`", '"$0" mask apply "$1"'),
+    ]:
+        row(name, *(f"{peak_megabytes(['sh', '-c', line, PROGRAM, *pair]):.0f}" for pair in files))
+
+
+def kernels(_: list[Speech]) -> None:
+    rates = library()
+    heading("Kernel", "Billion multiply-adds a second", "Share of the peak")
+    for name, rate in rates.items():
+        row(name, f"{rate / 1e9:.1f}", f"{rate / rates['Floating-point peak']:.0%}")
+
+
+def gmm(sentences: list[Speech]) -> None:
+    save("lesson/speech", joined(sentences, 20))
+    options = "--speech lesson --classifier gmm --components 256 --snr 0 -o gmm.safetensors"
+    run([PROGRAM, "mask", "train", "--noise", NOISE, *options.split()])
+    heading("256 components", "scikit-learn, scoring alone, ms", "`mask apply`, ms", "Ratio")
+    for name, speech in list(sizes(sentences).items())[1:3]:
+        ours = command_seconds(
+            [PROGRAM, "mask", "apply", save("input", speech)[0], "--model", "gmm.safetensors"]
+        )
+        theirs = peers.scikit_learn(len(speech[0]) // 256, mixtures=25 * 4, components=256, dimensions=45)
+        row(name, milliseconds(theirs), milliseconds(ours), f"{theirs / ours:.1f}")
+
+
+def corpus(sentences: list[Speech]) -> None:
+    files = [save(f"corpus/{number:05}", speech)[0] for number, speech in enumerate(sentences)]
+    heading(f"{len(files)} recordings", "Against", "Its time, ms", "Ours, ms", "Ratio")
+    batch: Command = [PROGRAM, "batch", "corpus", "out", "--force", "--jobs"]
+    pairs: list[tuple[str, str, Command, Command]] = [
+        ("`batch` on two cores", "one core", [*batch, "1"], [*batch, "2"])
+    ]
+    if shutil.which("compute-mfcc-feats"):
+        Path("wav.scp").write_text("".join(f"{file.stem} {file}\n" for file in files))
+        kaldi = ["compute-mfcc-feats", "--dither=0", "scp:wav.scp", "ark:-"]
+        pairs.append(
+            ("`kaldi features`", "Kaldi", kaldi, [PROGRAM, "kaldi", "features", ".", "-", "--jobs", "1"])
+        )
+    for name, peer, *commands in pairs:
+        theirs, ours = (command_seconds(command, patience=5) for command in commands)
+        row(name, peer, milliseconds(theirs), milliseconds(ours), f"{theirs / ours:.2f}")
 
 
 def main() -> None:
+    parts = {"piper": against_piper, "kernels": kernels, "paths": every_path, "gmm": gmm, "corpus": corpus}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parts = parser.add_subparsers(dest="part", required=True)
-    parts.add_parser("command")
-    parts.add_parser("align").add_argument("manifest", type=Path)
-    with_kaldi = parts.add_parser("features")
-    with_kaldi.add_argument("manifest", type=Path)
-    with_kaldi.add_argument("--kaldi", type=Path, required=True, help="the folder of Kaldi's programs")
-    with_cores = parts.add_parser("cores")
-    with_cores.add_argument("corpus", type=Path)
-    with_cores.add_argument("options", nargs=argparse.REMAINDER)
-    arguments = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        match arguments.part:
-            case "command":
-                whole_command(scratch)
-            case "align":
-                alignment(arguments.manifest, scratch)
-            case "features":
-                features(arguments.manifest, arguments.kaldi, scratch)
-            case "cores":
-                cores(arguments.corpus, arguments.options, scratch)
+    parser.add_argument("manifest", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=f"of {', '.join(parts)}")
+    options = parser.parse_args()
+    with options.manifest.open(newline="") as lines:
+        rows = list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
+    sentences = [(soundfile.read(options.manifest.parent / row["path"])[0], row["text"]) for row in rows]
+    subprocess.run(["cargo", "bench", "--quiet", "--bench", "library", "--no-run"], cwd=ROOT, check=True)
+    os.environ["RAYON_NUM_THREADS"] = "1"
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        os.chdir(folder)
+        for part in options.parts:
+            parts[part](sentences)
 
 
 if __name__ == "__main__":

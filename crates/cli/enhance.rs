@@ -10,9 +10,10 @@ use preenhance_lexicon::Phone;
 use preenhance_store::read_text;
 
 use crate::files::{Text, refuse_to_replace};
+use crate::live::Pipe;
 use crate::options::{Options, rate_parser};
 use crate::outcome::Telling;
-use crate::streams::{Output, file_of, open_input};
+use crate::streams::{Output, file_of, is_file, open_input};
 use crate::{Cli, console};
 
 #[derive(clap::Args)]
@@ -65,8 +66,17 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
 
     let reader = open_input(input_file, *raw)?;
     let encoding = output.encoding(options.encoding, reader.encoding());
-    let speech = reader.read_all_within(MAX_SECONDS)?;
-    telling.deliver(&prepared, &speech, transcript.unwrap_or_default(), &output, encoding)
+    let may_be_live = transcript.is_none() && !telling.needs_whole_message() && !is_file(input_file);
+    let speech = if may_be_live {
+        let mut pipe = Pipe::open(reader)?;
+        if !pipe.has_ended() {
+            return pipe.enhance(&prepared, telling, &output, encoding);
+        }
+        pipe.take()?
+    } else {
+        reader.read_all_within(MAX_SECONDS)?
+    };
+    telling.deliver(&prepared, speech, transcript.unwrap_or_default(), &output, encoding)
 }
 
 fn read_alignment(path: &Path) -> anyhow::Result<Alignment> {

@@ -14,8 +14,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Keep one [`Enhancer`] for all messages and threads, and one [`Noise`] for each place. This crate is the
-//! near end's front door. Its modules are crates of their own, which can be used alone.
+//! Keep one [`Enhancer`] for all messages and threads, and one [`Noise`] for each place.
+//! [`Enhancer::stream`] takes speech as it arrives. With `default-features = false` the command is left out.
 
 pub use preenhance_aligner as aligner;
 pub use preenhance_aligner::Alignment;

@@ -9,6 +9,7 @@ mod engines;
 mod enhance;
 mod files;
 mod kaldi;
+mod live;
 mod loopback;
 mod mask;
 mod options;
@@ -22,6 +23,10 @@ mod train;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+
+/// It maps memory in large pages. With the system's allocator, a sixth of a sentence's time is page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Makes speech understood in noise at the same signal power
 #[derive(Parser)]

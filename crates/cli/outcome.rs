@@ -46,12 +46,14 @@ impl Telling {
     pub fn deliver(
         &self,
         prepared: &Prepared,
-        speech: &Signal,
+        speech: Signal,
         transcript: Transcript,
         output: &Output,
         encoding: Encoding,
     ) -> anyhow::Result<()> {
-        let enhanced = enhance(prepared, speech, transcript)?;
+        let (drawing, Prepared { enhancer, noise, settings, .. }) =
+            (self.plot.as_ref().map(|path| (path, speech.clone())), prepared);
+        let enhanced = about_noise(prepared, enhancer.enhance_owned(speech, transcript, noise, settings))?;
         let mut files = Vec::new();
         let mut stage = |path: &Path, bytes: &[u8]| {
             files.push(AtomicFile::create(path)?);
@@ -60,23 +62,30 @@ impl Telling {
         if let Some(path) = &self.report {
             stage(path, (serde_json::to_string_pretty(&enhanced.report)? + "\n").as_bytes())?;
         }
-        if let Some(path) = &self.plot {
+        if let Some((path, speech)) = &drawing {
             stage(path, &plot(prepared, speech, &enhanced)?)?;
         }
         output.write(&enhanced.signal, encoding)?;
         files.into_iter().try_for_each(AtomicFile::commit)?;
         enhanced.report.warnings.iter().for_each(console::warn);
         if !self.quiet {
-            console::status(summary(prepared, speech, &enhanced));
+            console::status(summary(prepared, &enhanced));
         }
         Ok(())
     }
 }
 
-/// Enhances one message. An error about the noise names its file.
+/// Enhances one message.
 pub fn enhance(prepared: &Prepared, speech: &Signal, transcript: Transcript) -> anyhow::Result<Enhanced> {
-    let Prepared { enhancer, noise, settings, noise_name, .. } = prepared;
-    enhancer.enhance(speech, transcript, noise, settings).map_err(|error| match error {
+    about_noise(prepared, prepared.enhancer.enhance(speech, transcript, &prepared.noise, &prepared.settings))
+}
+
+/// Names the noise's file in an error about it.
+pub fn about_noise<T>(
+    Prepared { noise_name, .. }: &Prepared,
+    result: Result<T, EnhanceError>,
+) -> anyhow::Result<T> {
+    result.map_err(|error| match error {
         EnhanceError::SilentNoise(_) => anyhow::Error::new(error).context(format!("cannot use {noise_name}")),
         other => other.into(),
     })
@@ -94,8 +103,8 @@ fn signed(decibels: f32) -> String {
 }
 
 /// One line on what was done.
-fn summary(prepared: &Prepared, speech: &Signal, Enhanced { report, .. }: &Enhanced) -> String {
-    let mut what = format!("{:.1} s", speech.seconds());
+fn summary(prepared: &Prepared, Enhanced { signal, report, .. }: &Enhanced) -> String {
+    let mut what = format!("{:.1} s", signal.seconds());
     for (count, name) in [(report.words.len(), "word"), (report.tones.len(), "tone")] {
         if count > 0 {
             what += &format!(", {}", console::counted(count, name));
@@ -123,7 +132,7 @@ pub fn plot(prepared: &Prepared, speech: &Signal, enhanced: &Enhanced) -> anyhow
     let frames: Vec<_> = (0..gains.decibels.nrows()).map(|frame| frame.saturating_sub(lead)).collect();
     let decibels = gains.decibels.select(ndarray::Axis(0), &frames);
     let top_hz = (speech.rate() as f32 / 2.0).min(12_000.0);
-    let figure = Figure::new(&summary(prepared, speech, enhanced), speech.seconds(), top_hz)
+    let figure = Figure::new(&summary(prepared, enhanced), speech.seconds(), top_hz)
         .words(report.words.iter().map(|word| (word.word.as_str(), word.start, word.end)))
         .spectrograms(&[
             ("Before", &speech.mixdown(), speech.rate()),

@@ -73,7 +73,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         });
     if whole {
         let (text, speech) = joined(spoken)?;
-        return telling.deliver(&prepared, &speech, Transcript::Text(&text), &output, encoding);
+        return telling.deliver(&prepared, speech, Transcript::Text(&text), &output, encoding);
     }
     let mut snrs = 0.0;
     let enhanced = spoken.map(|spoken| {

@@ -1,15 +1,35 @@
 //! The audio that a command takes and gives: files, or standard input and output.
 
+use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use preenhance_audio::{Container, Encoding, Format, Reader, Signal, Writer, encode};
+use preenhance_audio::{Container, Encoding, Format, Reader, Signal, Writer};
 
-use crate::console::{self, usage};
+use crate::console::usage;
 
 /// The file that an argument names. An absent one, or `-`, names a standard stream.
 pub fn file_of(argument: Option<&Path>) -> Option<&Path> {
     argument.filter(|path| path.as_os_str() != "-")
+}
+
+/// Whether an input is a stored file, named or redirected, and not a pipe or a device.
+pub fn is_file(argument: Option<&Path>) -> bool {
+    file_of(argument).map_or_else(|| redirected(io::stdin()).is_some(), Path::is_file)
+}
+
+/// The file that a standard stream was redirected to, if it is at its start and may be rewound.
+#[cfg(unix)]
+fn redirected(stream: impl std::os::fd::AsFd) -> Option<File> {
+    let mut file = File::from(stream.as_fd().try_clone_to_owned().ok()?);
+    let appends = rustix::fs::fcntl_getfl(&file).ok()?.contains(rustix::fs::OFlags::APPEND);
+    (file.metadata().ok()?.is_file() && !appends && io::Seek::stream_position(&mut file).ok()? == 0)
+        .then_some(file)
+}
+
+#[cfg(not(unix))]
+fn redirected<Stream>(_: Stream) -> Option<File> {
+    None
 }
 
 /// Opens an input. With a `raw` rate it is 16-bit mono PCM without a header.
@@ -54,19 +74,15 @@ impl<'a> Output<'a> {
     /// Starts audio that is written block by block. A file appears when the writer is finished.
     pub fn start(&self, encoding: Encoding, rate: u32, channels: usize) -> anyhow::Result<Writer<'static>> {
         let format = Format { container: self.container, encoding, rate, channels };
-        Ok(match self.file {
-            Some(path) => Writer::create(path, format),
-            None => Writer::new(io::stdout(), "standard output", format),
+        Ok(match (self.file, redirected(io::stdout())) {
+            (Some(path), _) => Writer::create(path, format),
+            (None, Some(file)) => Writer::rewinding(file, "standard output", format),
+            (None, None) => Writer::new(io::stdout(), "standard output", format),
         }?)
     }
 
     /// Writes whole audio, with its true length in the header even on a pipe.
     pub fn write(&self, signal: &Signal, encoding: Encoding) -> anyhow::Result<()> {
-        if self.file.is_none() {
-            return console::print(encode(signal, self.container, encoding)?);
-        }
-        let mut writer = self.start(encoding, signal.rate(), signal.channels().len())?;
-        writer.write(signal.channels())?;
-        Ok(writer.finish()?)
+        Ok(self.start(encoding, signal.rate(), signal.channels().len())?.finish_with(signal)?)
     }
 }

@@ -6,8 +6,12 @@ mod aligner;
 mod bad_input;
 mod batch;
 mod enhance;
+mod fuzzing;
 mod gains;
 mod kaldi;
+#[cfg(target_os = "linux")]
+mod limits;
+mod live;
 mod loopback;
 mod mask;
 mod properties;
@@ -16,6 +20,7 @@ mod say;
 mod score;
 #[cfg(unix)]
 mod serve;
+mod stored;
 mod support;
 mod tones;
 mod train;

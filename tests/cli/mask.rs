@@ -67,7 +67,7 @@ fn live_output_comes_before_the_input_ends() {
 fn both_classifiers_train_adapt_score_and_leave_clean_speech_alone() {
     let sandbox = sandbox();
     let lesson = "--speech clean --noise crowd.wav --snr -5 -o m.safetensors";
-    for (classifier, steps) in [("--classifier gmm --components 8", ""), ("", "--steps 2")] {
+    for (classifier, steps) in [("--classifier gmm --components 8", ""), ("", "--steps 10")] {
         sandbox.run(&format!("mask train {lesson} {classifier} {steps}")).ends(0, "5 sentences");
         let trained = sandbox.bytes("m.safetensors");
         sandbox.run(&format!("mask adapt m.safetensors {lesson} {steps}")).succeeds();

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use preenhance::audio::{self, Encoding, Signal};
 use serde_json::Value;
@@ -135,11 +135,13 @@ impl Sandbox {
             scope.spawn(move || stdin.write_all(input));
             child.wait_with_output().unwrap()
         });
-        Ended {
-            code: output.status.code(),
-            stdout: output.stdout,
-            stderr: String::from_utf8(output.stderr).unwrap(),
-        }
+        output.into()
+    }
+}
+
+impl From<Output> for Ended {
+    fn from(Output { status, stdout, stderr }: Output) -> Self {
+        Self { code: status.code(), stdout, stderr: String::from_utf8(stderr).unwrap() }
     }
 }
 

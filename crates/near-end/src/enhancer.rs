@@ -23,7 +23,7 @@ use crate::likelihood::Likelihood;
 use crate::listener::ListenerModel;
 use crate::noise::Noise;
 use crate::pieces::{Piece, pieces};
-use crate::render::{FULL_SCALE, Samples};
+use crate::render::{FULL_SCALE, Samples, divide};
 use crate::report::{Gains, Objective, Report, Warning, WordReport};
 use crate::settings::{Budget, Method, Settings, Snr};
 
@@ -172,6 +172,29 @@ impl Enhancer {
         noise: &Noise,
         settings: &Settings,
     ) -> Result<Enhanced, EnhanceError> {
+        self.enhance_part(Cow::Borrowed(speech), (false, false), transcript, noise, settings)
+    }
+
+    /// [`Enhancer::enhance`] in the speech's own memory, which halves what a long recording needs.
+    pub fn enhance_owned(
+        &self,
+        speech: Signal,
+        transcript: Transcript,
+        noise: &Noise,
+        settings: &Settings,
+    ) -> Result<Enhanced, EnhanceError> {
+        self.enhance_part(Cow::Owned(speech), (false, false), transcript, noise, settings)
+    }
+
+    /// `joins` tells whether other speech lies before this, and after it.
+    pub(crate) fn enhance_part(
+        &self,
+        speech: Cow<Signal>,
+        joins: (bool, bool),
+        transcript: Transcript,
+        noise: &Noise,
+        settings: &Settings,
+    ) -> Result<Enhanced, EnhanceError> {
         settings.check()?;
         check("the speech's length in seconds", speech.seconds(), 0.0, MAX_SECONDS)?;
         let (speech, turned_down) = within_full_scale(speech)?;
@@ -188,12 +211,17 @@ impl Enhancer {
         let (snr_db, noise_scale) = snr(&analysis, turned_down, noise, settings.snr)?;
         let depth = if peak(speech.channels()) < SILENT { 0.0 } else { settings.depth(snr_db) };
         let pieces = if depth > 0.0 { pieces(&analysis, &words, speech.seconds()) } else { Vec::new() };
-        let rate = settings.rate.unwrap_or(speech.rate());
-        let mut output = speech.resampled(rate).into_channels();
-        let samples = divide(&speech, &mut output, rate, &pieces);
+        let (rate, band, input) =
+            (settings.rate.unwrap_or(speech.rate()), settings.passband(speech.rate()), Levels::of(&speech));
+        let (mut output, original) = if rate == speech.rate() {
+            (speech.into_owned().into_channels(), None)
+        } else {
+            (speech.resampled(rate).into_channels(), Some(speech))
+        };
+        let samples = divide(original.as_deref(), &mut output, rate, &pieces, joins);
         let ceiling = match settings.budget {
             Budget::Peak => {
-                samples.iter().map(|piece| peak(&piece.input)).fold(0.0, f32::max).min(FULL_SCALE)
+                samples.iter().map(|piece| peak(&piece.input().0)).fold(0.0, f32::max).min(FULL_SCALE)
             }
             Budget::Energy | Budget::Loudness => FULL_SCALE,
         };
@@ -207,7 +235,6 @@ impl Enhancer {
                 Box::new(move |job| method.choose(job))
             }
         };
-        let band = settings.passband(speech.rate());
         let work = |(piece, mut samples): (&Piece, Samples)| {
             let job = Job {
                 analysis: &analysis,
@@ -237,7 +264,7 @@ impl Enhancer {
             gains.slice_mut(s![piece.frames.clone(), ..]).assign(&decibels);
         }
         let signal = Signal::new(rate, output)?;
-        let (input, output) = (Levels::of(&speech), Levels::of(&signal));
+        let output = Levels::of(&signal);
         let report = Report {
             method: settings.method,
             snr_db: snr_db as f32,
@@ -263,10 +290,10 @@ impl Enhancer {
 }
 
 /// The speech, and what it was divided by.
-fn within_full_scale(speech: &Signal) -> Result<(Cow<'_, Signal>, f32), EnhanceError> {
+fn within_full_scale(speech: Cow<'_, Signal>) -> Result<(Cow<'_, Signal>, f32), EnhanceError> {
     let highest = peak(speech.channels());
     if highest <= FAR_OVER {
-        return Ok((Cow::Borrowed(speech), 1.0));
+        return Ok((speech, 1.0));
     }
     let channels =
         speech.channels().iter().map(|channel| channel.iter().map(|x| x / highest).collect()).collect();
@@ -290,30 +317,6 @@ fn snr(analysis: &Analysis, turned_down: f32, noise: &Noise, snr: Snr) -> Result
 fn words_in<'a>(words: &'a [Word], seconds: &Range<f64>) -> &'a [Word] {
     let later = &words[words.partition_point(|word| word.end <= seconds.start)..];
     &later[..later.partition_point(|word| word.start < seconds.end)]
-}
-
-/// Each piece's share of the input and of the output.
-fn divide<'a>(
-    speech: &'a Signal,
-    output: &'a mut [Vec<f32>],
-    rate: u32,
-    pieces: &[Piece],
-) -> Vec<Samples<'a>> {
-    let length = output.first().map_or(0, Vec::len);
-    let (mut rests, mut done): (Vec<&mut [f32]>, _) = (output.iter_mut().map(Vec::as_mut_slice).collect(), 0);
-    let share = |piece: &Piece| {
-        let samples = |rate: u32, length: usize| {
-            let sample = |seconds: f64| ((seconds * f64::from(rate)).round() as usize).min(length);
-            sample(piece.seconds.start)..sample(piece.seconds.end)
-        };
-        let (from, to) = (samples(speech.rate(), speech.len()), samples(rate, length));
-        let taken = rests.iter_mut().filter_map(|rest| rest.split_off_mut(..to.end - done));
-        let output = taken.map(|taken| &mut taken[to.start - done..]).collect();
-        done = to.end;
-        let input = speech.channels().iter().map(|channel| &channel[from.clone()]).collect();
-        Samples { input, input_rate: speech.rate(), output, rate, joins: (to.start > 0, to.end < length) }
-    };
-    pieces.iter().map(share).collect()
 }
 
 fn mean_objective(each: Vec<Objective>) -> Option<Objective> {

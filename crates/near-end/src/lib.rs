@@ -20,6 +20,7 @@ mod render;
 mod report;
 mod room;
 mod settings;
+mod stream;
 #[cfg(test)]
 mod testing;
 
@@ -31,3 +32,4 @@ pub use noise::{BuiltInNoise, Noise};
 pub use report::{Gains, Objective, PhoneReport, Report, Warning, WordReport};
 pub use room::Room;
 pub use settings::{Budget, Effort, Method, Passband, Settings, Snr};
+pub use stream::EnhanceStream;

@@ -10,7 +10,7 @@ use crate::bands::{GRID, frames_between};
 /// A frame this far under the speech's level (25 dB) is part of a pause.
 pub(crate) const QUIET: f32 = 0.003;
 /// A pause of this many frames ends a piece where no text says otherwise, and twice as many do anywhere.
-const PAUSE_FRAMES: usize = 20;
+pub(crate) const PAUSE_FRAMES: usize = 20;
 /// The longest piece, in frames. It bounds the memory of a search.
 const LONGEST: usize = 1500;
 
@@ -43,6 +43,12 @@ pub(crate) fn pieces(analysis: &Analysis, words: &[Word], duration: f64) -> Vec<
     pieces.filter(|piece| piece.frames.len() >= 3 && analysis.level(piece.frames.clone()) > least).collect()
 }
 
+/// The best of `choices` to cut at. They lie at least four frames inside `powers`.
+pub(crate) fn quietest(powers: &[f32], choices: Range<usize>) -> usize {
+    let loudness = |frame: &usize| powers[frame - 4..frame + 4].iter().sum::<f32>();
+    choices.clone().min_by(|a, b| loudness(a).total_cmp(&loudness(b))).unwrap_or(choices.end)
+}
+
 /// The times at which to cut, in order.
 fn cuts(analysis: &Analysis, words: &[Word]) -> Vec<f64> {
     let (timing, totals) = (GRID.settings(), analysis.totals.as_slice().unwrap_or_default());
@@ -69,9 +75,7 @@ fn cuts(analysis: &Analysis, words: &[Word]) -> Vec<f64> {
     let (mut all, mut from) = (Vec::new(), 0);
     for to in cuts {
         while to - from > LONGEST {
-            let loudness = |frame: &usize| totals[frame - 4..frame + 4].iter().sum::<f32>();
-            let choices = from + LONGEST / 3..from + 2 * LONGEST / 3;
-            from = choices.min_by(|a, b| loudness(a).total_cmp(&loudness(b))).unwrap_or(to);
+            from = quietest(totals, from + LONGEST / 3..from + 2 * LONGEST / 3);
             all.push(timing.boundary(from));
         }
         all.extend((to < totals.len()).then(|| timing.boundary(to)));

@@ -1,6 +1,7 @@
 //! Applies one piece's gains to its samples, at their own rate, and holds the result to its budget.
 
 use ndarray::{Array1, Array2, ArrayView2};
+use preenhance_audio::Signal;
 use preenhance_dsp::{MelBands, Stft, Window, decibels, limit_to_energy};
 use preenhance_kernels::{exp, zip};
 
@@ -8,6 +9,7 @@ use crate::bands::{BANDS, DECIBELS_PER_UNIT, FRAME_SECONDS, GRID};
 use crate::bounds::{GAIN_RANGE, TOP_GAIN, boost};
 use crate::job::Job;
 use crate::levels::{plain_energy, weighted_share};
+use crate::pieces::Piece;
 use crate::settings::Budget;
 
 /// The highest sample that every encoding holds.
@@ -19,24 +21,59 @@ const JOIN_SECONDS: f32 = 0.003;
 
 /// One piece of the input, and of the output that is made of it.
 pub(crate) struct Samples<'a> {
-    pub input: Vec<&'a [f32]>,
-    pub input_rate: u32,
+    /// The input and its rate, if that is not the output's.
+    original: Option<(Vec<&'a [f32]>, u32)>,
     /// The input at the output's rate, which is changed in place.
-    pub output: Vec<&'a mut [f32]>,
-    pub rate: u32,
+    output: Vec<&'a mut [f32]>,
+    rate: u32,
     /// Whether something lies before the piece, and after it.
-    pub joins: (bool, bool),
+    joins: (bool, bool),
+}
+
+/// Each piece's share of the input and of the output.
+pub(crate) fn divide<'a>(
+    original: Option<&'a Signal>,
+    output: &'a mut [Vec<f32>],
+    rate: u32,
+    pieces: &[Piece],
+    joins: (bool, bool),
+) -> Vec<Samples<'a>> {
+    let length = output.first().map_or(0, Vec::len);
+    let (mut rests, mut done): (Vec<&mut [f32]>, _) = (output.iter_mut().map(Vec::as_mut_slice).collect(), 0);
+    let share = |piece: &Piece| {
+        let samples = |rate: u32, length: usize| {
+            let sample = |seconds: f64| ((seconds * f64::from(rate)).round() as usize).min(length);
+            sample(piece.seconds.start)..sample(piece.seconds.end)
+        };
+        let to = samples(rate, length);
+        let taken = rests.iter_mut().filter_map(|rest| rest.split_off_mut(..to.end - done));
+        let output = taken.map(|taken| &mut taken[to.start - done..]).collect();
+        done = to.end;
+        let original = original.map(|speech| {
+            let from = samples(speech.rate(), speech.len());
+            (speech.channels().iter().map(|channel| &channel[from.clone()]).collect(), speech.rate())
+        });
+        Samples { original, output, rate, joins: (joins.0 || to.start > 0, joins.1 || to.end < length) }
+    };
+    pieces.iter().map(share).collect()
 }
 
 impl Samples<'_> {
+    /// The input and its rate, until the piece is rendered.
+    pub fn input(&self) -> (Vec<&[f32]>, u32) {
+        self.original
+            .clone()
+            .unwrap_or_else(|| (self.output.iter().map(|channel| &channel[..]).collect(), self.rate))
+    }
+
     /// Renders gains from [`finish_gains`](crate::bounds::finish_gains). Returns them in decibels.
     pub fn render(&mut self, job: &Job, log_gains: Array2<f32>) -> Array2<f32> {
         let mut filtered = self.filter(job, log_gains.view());
-        let mut wanted = plain_energy(&self.input, self.input_rate) * f64::from(boost(job).exp());
+        let (input, input_rate) = self.input();
+        let mut wanted = plain_energy(&input, input_rate) * f64::from(boost(job).exp());
         let before = plain_energy(&filtered, self.rate);
         if job.settings.budget == Budget::Loudness {
-            wanted *=
-                weighted_share(&self.input, self.input_rate) / weighted_share(&filtered, self.rate).max(1e-9);
+            wanted *= weighted_share(&input, input_rate) / weighted_share(&filtered, self.rate).max(1e-9);
         }
         let total = wanted * filtered.len() as f64 * f64::from(self.rate);
         limit_to_energy(

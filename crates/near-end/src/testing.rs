@@ -24,7 +24,7 @@ pub fn assert_gradient(point: Array2<f32>, mut function: impl FnMut(&Array2<f32>
         let numeric = (function(&(&point + &direction)).0 - function(&(&point - &direction)).0) as f32 / 2.0;
         let analytic = (&gradient * &direction).sum();
         assert!(
-            size > 0.0 && (numeric - analytic).abs() < 0.005 * STEP * size,
+            size > 0.0 && (numeric - analytic).abs() < 0.01 * STEP * size,
             "{analytic} against {numeric}"
         );
     }

@@ -1,19 +1,20 @@
 //! The service as a Wyoming synthesiser, for Home Assistant.
 
 mod event;
+mod streamed;
 
 use std::io;
 use std::sync::Arc;
 
 pub use event::{Event, invalid};
 use preenhance_audio::Encoding;
-use preenhance_lexicon::sentences;
 use serde_json::{Value, json};
 use tokio::io::BufReader;
 use tokio::select;
 use tokio::time::timeout;
 use tracing::warn;
 
+use self::streamed::take_finished;
 use crate::announcer::{Announcer, Seat};
 use crate::blocking;
 use crate::error::Refusal;
@@ -77,17 +78,6 @@ pub async fn serve(announcer: &Announcer, connection: &mut Connection) {
 
 fn text_of(event: &Event) -> Result<&str, Refusal> {
     event.data["text"].as_str().ok_or_else(|| Refusal::invalid(format!("{} needs a text", event.kind)))
-}
-
-/// Takes from `text` the sentences that more text cannot change.
-fn take_finished(text: &mut String) -> String {
-    // Whether a full stop ends a sentence depends on the whole of the next word.
-    let settled = &text[..text.rfind(char::is_whitespace).unwrap_or(0)];
-    let open = match sentences(settled)[..] {
-        [.., _, last] => settled.rfind(last).unwrap_or(0),
-        _ => 0,
-    };
-    text.drain(..open).collect()
 }
 
 impl Session<'_> {
@@ -197,29 +187,4 @@ async fn info(announcer: &Announcer) -> Value {
         announcer.voices().await.iter().map(|voice| artifact(json!(voice), &voice.name)).collect();
     let program = json!({"name": "preenhance", "voices": voices, "supports_synthesize_streaming": true});
     json!({"tts": [artifact(program, "Speech that is rendered for each zone's noise")]})
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn streamed_text_is_cut_at_sentences_however_it_arrives() {
-        let whole = "Dr. Adams paid $3.50. Go. Go. Café open! See St. Anne at 7 p.m. today.";
-        let letters: Vec<char> = whole.chars().collect();
-        for size in 1..20 {
-            let (mut unspoken, mut spoken) = (String::new(), Vec::new());
-            for chunk in letters.chunks(size) {
-                unspoken.extend(chunk);
-                spoken.push(take_finished(&mut unspoken));
-            }
-            assert!(unspoken.starts_with("See"));
-            spoken.push(unspoken);
-            assert_eq!(spoken.concat(), whole);
-            assert_eq!(
-                spoken.iter().flat_map(|piece| sentences(piece)).collect::<Vec<_>>(),
-                sentences(whole)
-            );
-        }
-    }
 }

@@ -49,11 +49,6 @@ impl TransitionModel {
         self.states.get(index).filter(|_| id > 0)
     }
 
-    /// Whether each state of each phone has the same density in every context.
-    pub fn is_monophone(&self) -> bool {
-        self.check_monophone().is_ok()
-    }
-
     pub(super) fn check_monophone(&self) -> Result<(), Fault> {
         let mut counts = BTreeMap::new();
         for state in &self.states {

@@ -46,7 +46,8 @@ fn main() -> anyhow::Result<()> {
         ("mask", &|| Ok(MaskModel::general().apply(&speech, Masking::default()).map(drop)?)),
         // A word is too short for a score, and the command says so too.
         ("score", &|| {
-            Ok(black_box((stoi(samples, samples, rate), siib(samples, samples, rate))).0.map_or((), drop))
+            drop(black_box((stoi(samples, samples, rate), siib(samples, samples, rate))));
+            Ok(())
         }),
     ];
     for (name, work) in features {

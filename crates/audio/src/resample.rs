@@ -5,6 +5,7 @@
 
 use std::f64::consts::PI;
 
+use preenhance_kernels::vectorised;
 use pulp::{Arch, Simd, WithSimd};
 
 /// How far the filter reaches to each side, in samples at the lower rate.
@@ -129,7 +130,7 @@ impl Filter {
         let exact = (up as usize).saturating_mul(taps) <= MAX_EXACT_COEFFICIENTS;
         let phases = if exact { up } else { up.min((INTERPOLATED_PHASES * narrowing).ceil() as u64) };
         let mut coefficients = vec![0.0; (phases as usize + 1) * taps];
-        Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || design(&mut coefficients, taps, PI * CUTOFF * narrowing, reach as f32),
         );

@@ -6,6 +6,9 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 pub(crate) const ROUNDER: f32 = 12_582_912.0;
 
 /// Runs `work` compiled for this CPU's vectors. Mark the closure `#[inline(always)]`.
+///
+/// Never hand a closure to pulp itself. Without this `FnOnce` bound it is called through a shim, which link-time
+/// optimisation may leave out of line, without vectors and a hundred times as slow.
 #[inline(always)]
 pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(work)

@@ -115,7 +115,7 @@ impl Rounded {
     pub fn add_product(&self, left: &RoundedRows, rows: Range<usize>, mut sum: ArrayViewMut2<f32>) {
         assert!(left.pairs == self.dim.0.div_ceil(2) && sum.dim() == (rows.len(), self.dim.1));
         let mut sums = sum.axis_iter_mut(Axis(0)).map(|row| row.into_slice().unwrap_or_default());
-        self.simd.vectorize(
+        vectorised(
             #[inline(always)]
             || {
                 let mut row = rows.start;

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
 use pulp::x86::V3;
-use pulp::{bytemuck, cast, f32x8, i16x16, i32x8};
+use pulp::{Simd, bytemuck, cast, f32x8, i16x16, i32x8};
 
 use crate::elementwise::{ROUNDER, vectorised};
 use crate::lanes::dot;
@@ -147,7 +147,11 @@ impl Rounded {
             for row in 0..ROWS {
                 let values: &[f32] = bytemuck::cast_slice(&tile[row]);
                 match sums[row][column..].first_chunk_mut::<PANEL>() {
-                    Some(whole) => (0..PANEL).for_each(|at| whole[at] += units[row] * values[at]),
+                    Some(whole) => {
+                        for (x, vector) in V3::as_mut_simd_f32s(whole).0.iter_mut().zip(tile[row]) {
+                            *x = simd.add_f32s(*x, simd.mul_f32s(simd.splat_f32s(units[row]), vector));
+                        }
+                    }
                     None => {
                         sums[row][column..].iter_mut().zip(values).for_each(|(x, y)| *x += units[row] * y)
                     }

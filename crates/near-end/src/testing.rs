@@ -5,7 +5,7 @@ use ndarray::Array2;
 use crate::bands::BANDS;
 
 /// The length of a finite difference, which must outweigh the rounding in the networks.
-const STEP: f32 = 0.3;
+const STEP: f32 = 0.2;
 
 /// Band powers that span 20 dB.
 pub fn random_powers(frames: usize, seed: u64) -> Array2<f32> {
@@ -24,7 +24,7 @@ pub fn assert_gradient(point: Array2<f32>, mut function: impl FnMut(&Array2<f32>
         let numeric = (function(&(&point + &direction)).0 - function(&(&point - &direction)).0) as f32 / 2.0;
         let analytic = (&gradient * &direction).sum();
         assert!(
-            size > 0.0 && (numeric - analytic).abs() < 0.01 * STEP * size,
+            size > 0.0 && (numeric - analytic).abs() < 0.005 * STEP * size,
             "{analytic} against {numeric}"
         );
     }
